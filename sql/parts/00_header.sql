@@ -1,0 +1,1 @@
+\echo Use "CREATE EXTENSION hashpart" to load this file. \quit

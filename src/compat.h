@@ -1,0 +1,32 @@
+/*
+ * compat.h
+ *		Every difference between PostgreSQL 14 and 18 that hashpart meets.
+ *
+ * Code is written for the newest interface that all versions can imitate.
+ */
+#ifndef HASHPART_COMPAT_H
+#define HASHPART_COMPAT_H
+
+#if PG_VERSION_NUM < 140000
+#error "hashpart needs PostgreSQL 14 or later"
+#endif
+
+#if PG_VERSION_NUM < 150000
+#define MarkGUCPrefixReserved EmitWarningsOnPlaceholders
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+/* Before 18 these types borrow the hash functions of int4 and timestamp. */
+#if PG_VERSION_NUM >= 180000
+#define HP_IS_DATE_HASH(function) ((function) == F_HASHDATEEXTENDED)
+#define HP_IS_TIMESTAMPTZ_HASH(function)                                       \
+	((function) == F_TIMESTAMPTZ_HASH_EXTENDED)
+#else
+#define HP_IS_DATE_HASH(function) false
+#define HP_IS_TIMESTAMPTZ_HASH(function) false
+#endif
+
+#endif /* HASHPART_COMPAT_H */

@@ -1,0 +1,138 @@
+/*
+ * hash.h
+ *		The hashes and the modulo, for the C compiler and for nvcc.
+ *
+ * Partition ids live in users' indexes and columns, so no result of this file
+ * may ever change.
+ */
+#ifndef HASHPART_HASH_H
+#define HASHPART_HASH_H
+
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define HP_INLINE static __host__ __device__ __forceinline__
+#else
+#define HP_INLINE static inline __attribute__((always_inline, unused))
+#endif
+
+#define HP_MAX_PARTITIONS 16777216
+
+typedef enum HpHash
+{
+	HP_HASH_POSTGRES,	/* as PARTITION BY HASH routes an integer */
+	HP_HASH_MIX64,		/* SplitMix64's finalizer */
+	HP_HASH_IDENTITY,	/* the signed key itself */
+	HP_HASH_PRECOMPUTED /* the key is already an unsigned 64-bit row hash */
+} HpHash;
+
+/* A number of partitions, prepared so that no key needs a division. */
+typedef struct HpModulus
+{
+	uint64_t inverse; /* floor((2^64 - 1) / partitions) */
+	uint32_t partitions;
+} HpModulus;
+
+HP_INLINE HpModulus
+hp_modulus(uint32_t partitions)
+{
+	HpModulus modulus = {UINT64_MAX / partitions, partitions};
+
+	return modulus;
+}
+
+HP_INLINE uint32_t
+hp_remainder(uint64_t hash, HpModulus modulus)
+{
+#ifdef __CUDA_ARCH__
+	uint64_t quotient = __umul64hi(hash, modulus.inverse);
+#else
+	uint64_t quotient = ((unsigned __int128) hash * modulus.inverse) >> 64;
+#endif
+	/* The quotient is at most one too small, so 32 bits hold the rest. */
+	uint32_t rest = (uint32_t) hash - (uint32_t) quotient * modulus.partitions;
+
+	return rest >= modulus.partitions ? rest - modulus.partitions : rest;
+}
+
+/* The remainder that rounds down: -1 at 3 partitions gives 2. */
+HP_INLINE uint32_t
+hp_signed_remainder(int64_t key, HpModulus modulus)
+{
+	uint32_t rest = hp_remainder(key < 0 ? ~key : key, modulus);
+
+	return key < 0 ? modulus.partitions - 1 - rest : rest;
+}
+
+HP_INLINE uint32_t
+hp_lookup3_step(uint32_t target, uint32_t source, int rotation)
+{
+	return (target ^ source) - (source << rotation | source >> (32 - rotation));
+}
+
+/* hash_bytes_uint32_extended(word, HASH_PARTITION_SEED) */
+HP_INLINE uint64_t
+hp_postgres_word_hash(uint32_t word)
+{
+	uint32_t a = 0xe933553e + word;
+	uint32_t b = 0xc5da07a8;
+	uint32_t c = 0xfdfd95ed;
+
+	c = hp_lookup3_step(c, b, 14);
+	a = hp_lookup3_step(a, c, 11);
+	b = hp_lookup3_step(b, a, 25);
+	c = hp_lookup3_step(c, b, 16);
+	a = hp_lookup3_step(a, c, 4);
+	b = hp_lookup3_step(b, a, 14);
+	c = hp_lookup3_step(c, b, 24);
+	return (uint64_t) b << 32 | c;
+}
+
+/* The word that hashint8() hashes; for an int4's value it is that value. */
+HP_INLINE uint32_t
+hp_postgres_fold(int64_t key)
+{
+	uint32_t high = (uint32_t) ((uint64_t) key >> 32);
+
+	return (uint32_t) key ^ (key < 0 ? ~high : high);
+}
+
+/* Add one column to a row hash that starts at 0, as hash_combine64() does. */
+HP_INLINE uint64_t
+hp_postgres_combine(uint64_t row, uint64_t column)
+{
+	return row ^ (column + 0x49a0f4dd15e5a8e3 + (row << 54) + (row >> 7));
+}
+
+/* Add one column to a row hash that starts at 0.  One-to-one in the word. */
+HP_INLINE uint64_t
+hp_mix64_combine(uint64_t row, uint64_t word)
+{
+	uint64_t mixed = row + 0x9e3779b97f4a7c15 + word;
+
+	mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
+	mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
+	return mixed ^ (mixed >> 31);
+}
+
+/* The row hash of a key of one word, which is sign-extended if narrower. */
+HP_INLINE uint64_t
+hp_word_hash(HpHash hash, int64_t key)
+{
+	if (hash == HP_HASH_POSTGRES)
+		return hp_postgres_combine(
+			0, hp_postgres_word_hash(hp_postgres_fold(key)));
+	if (hash == HP_HASH_MIX64)
+		return hp_mix64_combine(0, key);
+	return key;
+}
+
+HP_INLINE uint32_t
+hp_partition_of(HpHash hash, int64_t key, HpModulus modulus)
+{
+	if (hash == HP_HASH_IDENTITY)
+		return hp_signed_remainder(key, modulus);
+	return hp_remainder(hp_word_hash(hash, key), modulus);
+}
+
+#endif /* HASHPART_HASH_H */

@@ -1,0 +1,19 @@
+/*
+ * hashpart.c
+ *		The library's entry point.  docs/architecture.md describes the whole.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+
+#include "settings.h"
+
+PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	hp_define_settings();
+}

@@ -1,0 +1,37 @@
+/*
+ * settings.h
+ *		The hashpart.* settings.
+ */
+#ifndef HASHPART_SETTINGS_H
+#define HASHPART_SETTINGS_H
+
+typedef enum HpEngineSetting
+{
+	HP_ENGINE_AUTO,
+	HP_ENGINE_GPU,
+	HP_ENGINE_CPU
+} HpEngineSetting;
+
+typedef enum HpJoinSetting
+{
+	HP_JOIN_OFF,
+	HP_JOIN_ON,
+	HP_JOIN_FORCE
+} HpJoinSetting;
+
+extern int hp_engine;		 /* an HpEngineSetting */
+extern int hp_enable_join;	 /* an HpJoinSetting */
+extern int hp_work_mem;		 /* kB */
+extern int hp_gpu_memory;	 /* MB */
+extern int hp_pinned_memory; /* MB */
+extern int hp_device;
+
+extern void hp_define_settings(void);
+
+static inline Size
+hp_work_mem_bytes(void)
+{
+	return (Size) hp_work_mem * 1024;
+}
+
+#endif /* HASHPART_SETTINGS_H */
