@@ -64,6 +64,12 @@ typedef struct HpCall
 	HpStats stats;
 	HpPhase phase;
 	instr_time phase_start;
+	bool is_leader;
+
+	MemoryContext context; /* holds this struct, and the scratch */
+	MemoryContextCallback on_reset;
+	void *scratch; /* the CPU engine's, kept from job to job */
+	Size scratch_size;
 } HpCall;
 
 /*
@@ -87,7 +93,10 @@ extern HpPhase hp_call_enter(HpCall *call, HpPhase phase);
 /* Count rows as read, in the figures and in hashpart_progress. */
 extern void hp_call_advance(HpCall *call, int64 rows);
 
-/* Close the last phase.  A leader's figures become hashpart_last_run(). */
+/*
+ * Close the last phase.  A leader's figures become hashpart_last_run().  The
+ * call may still be read, and ended again.
+ */
 extern void hp_call_end(HpCall *call);
 
 /* Add a worker's counts.  Times stay the leader's, which sum to the whole. */
