@@ -17,7 +17,14 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-$(OBJS): $(wildcard src/*.h src/*/*.h)
+$(OBJS): $(wildcard src/*.h src/*/*.h) build/postgres.version
+
+# Touched only when PG_CONFIG names another PostgreSQL.
+build/postgres.version: always
+	@mkdir -p $(@D)
+	@echo '$(VERSION) $(includedir_server)' | cmp -s - $@ || echo '$(VERSION) $(includedir_server)' >$@
+
+.PHONY: always
 
 $(DATA_built): $(sort $(wildcard sql/parts/*.sql))
 	cat $^ >$@
@@ -28,4 +35,5 @@ PLAIN_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -D_GNU_SOURCE -Isrc -Icuda $(COPT
 -include cuda/cuda.mk
 -include src/service/service.mk
 -include test/engine/engine.mk
+-include test/gpu/gpu.mk
 -include $(wildcard bench/*.mk)
