@@ -37,3 +37,4 @@ PLAIN_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -D_GNU_SOURCE -Isrc -Icuda $(COPT
 -include test/engine/engine.mk
 -include test/gpu/gpu.mk
 -include $(wildcard bench/*.mk)
+include test/test.mk

@@ -15,7 +15,7 @@ die() {
 # Sets $scratch to a new folder, which goes when the script ends. A script that
 # has more to undo redefines before_cleanup.
 make_scratch() {
-    scratch=$(mktemp -d "${TMPDIR:-/tmp}/hashpart.XXXXXX")
+    scratch=$(realpath "$(mktemp -d "${TMPDIR:-/tmp}/hashpart.XXXXXX")")
     trap 'before_cleanup || true; rm -rf "$scratch"' EXIT
     trap 'exit 130' HUP INT TERM
 }

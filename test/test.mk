@@ -1,0 +1,21 @@
+# make test
+#
+#   ENGINE=gpu       run pg_regress on the GPU; a missing GPU is a failure
+#   TESTS="a b"      only the tests whose names contain a or b
+#   JOBS=n           how many to run at once
+
+ENGINE ?= auto
+JOBS ?= $(shell nproc)
+
+all_tests = $(sort $(wildcard test/t/*.pl)) $(TEST_PROGRAMS) \
+	$(REGRESS:%=$(ENGINE):sql/%.sql)
+matches = $(strip $(foreach part,$(TESTS),$(findstring $(part),$(1))))
+chosen_tests = $(if $(TESTS),$(foreach test,$(all_tests),$(if $(call matches,$(test)),$(test))),$(all_tests))
+
+run-tests: all $(filter $(TEST_PROGRAMS),$(chosen_tests))
+	+@JOBS=$(JOBS) $(if $(filter gpu,$(ENGINE)),HASHPART_REQUIRE_GPU=1) \
+		scripts/with-install scripts/run-tests $(chosen_tests)
+
+test: run-tests
+
+.PHONY: test run-tests
