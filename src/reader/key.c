@@ -17,16 +17,21 @@
 
 #define MIX64_SEED 1
 
+void
+hp_key_check_width(HpHash hash, int ncolumns)
+{
+	if (hash == HP_HASH_IDENTITY && ncolumns != 1)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("hash \"identity\" takes one key column, not %d",
+							   ncolumns)));
+}
+
 HpKey *
 hp_key_create(HpHash hash, int ncolumns)
 {
 	HpKey *key;
 
-	if (hash == HP_HASH_IDENTITY && ncolumns != 1)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("hash \"identity\" takes one key column, not %d",
-							   ncolumns)));
-
+	hp_key_check_width(hash, ncolumns);
 	key = palloc0(offsetof(HpKey, columns) + ncolumns * sizeof(HpKeyColumn));
 	key->hash = hash;
 	key->ncolumns = ncolumns;

@@ -32,6 +32,9 @@ typedef struct HpKey
 	HpKeyColumn columns[FLEXIBLE_ARRAY_MEMBER];
 } HpKey;
 
+/* Raise an error unless the hash takes keys of this many columns. */
+extern void hp_key_check_width(HpHash hash, int ncolumns);
+
 /* The caller sets every column, with one of the next two functions. */
 extern HpKey *hp_key_create(HpHash hash, int ncolumns);
 

@@ -8,7 +8,7 @@
 #include "reader/batch.h"
 #include "runs/store.h"
 
-/* Runs of one input at one number of partitions form a set. */
+/* The runs of one input form a set. */
 typedef struct HpRunSet
 {
 	int id; /* the caller's choice, unique in the store */
@@ -16,14 +16,13 @@ typedef struct HpRunSet
 } HpRunSet;
 
 /*
- * Return a batch for a reader to fill.  Its rows go into each of the sets.
- * "memory" is what this process may use for batches, outside the store's limit.
- * The call is in HP_PHASE_READ until hp_collector_end(), and counts the rows.
+ * Return a batch for a reader to fill.  "memory" is what this process may use
+ * for batches, outside the store's limit.  The call is in HP_PHASE_READ until
+ * hp_collector_end(), and counts the rows.
  */
 extern HpBatch *hp_collector_begin(HpCall *call, HpStore *store,
-								   const HpInput *input, const HpRunSet *sets,
-								   int nsets, Size memory,
-								   double expected_rows);
+								   const HpInput *input, HpRunSet set,
+								   Size memory, double expected_rows);
 
 /* Store the last rows, and free the batch. */
 extern void hp_collector_end(HpBatch *batch);
