@@ -1,0 +1,32 @@
+# The engines' tests.  Each program prints TAP and needs no server.
+
+CPU_ENGINE_SOURCES := $(wildcard src/engine/cpu*.c)
+ENGINE_TEST_HEADERS := $(wildcard src/engine/*.h test/engine/*.h) cuda/gpu.h
+ENGINE_SUITE := $(addprefix test/engine/,suite.c trial.c reference.c chains.c \
+	partition_case.c partition_tests.c match_tests.c)
+ENGINE_TESTS := $(addprefix build/test/engine-,hash cpu cpu-sanitized gpu)
+
+TEST_PROGRAMS += $(ENGINE_TESTS)
+
+build/test/engine-hash: test/engine/hash.c test/engine/reference.c
+build/test/engine-cpu build/test/engine-cpu-sanitized: \
+	test/engine/cpu.c $(ENGINE_SUITE) $(CPU_ENGINE_SOURCES)
+build/test/engine-gpu: test/engine/gpu.c $(ENGINE_SUITE) build/test/with_cuda.$(with_cuda)
+
+build/test/engine-cpu-sanitized: ENGINE_TEST_FLAGS = -O1 -DSANITIZED=true \
+	-fsanitize=address,undefined -fno-sanitize-recover=all
+
+ifeq ($(with_cuda),yes)
+build/test/engine-gpu: $(GPU_LIB)
+build/test/engine-gpu: ENGINE_TEST_FLAGS = -DWITH_CUDA $(CUDA_CPPFLAGS) $(GPU_LIB) $(CUDA_LIBS)
+endif
+
+$(ENGINE_TESTS): $(ENGINE_TEST_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(PLAIN_CFLAGS) -o $@ $(filter %.c,$^) $(ENGINE_TEST_FLAGS)
+
+# Made afresh when with_cuda changes.
+build/test/with_cuda.$(with_cuda):
+	@mkdir -p $(@D)
+	@rm -f build/test/with_cuda.*
+	@touch $@
