@@ -1,0 +1,59 @@
+# The benchmarks' tables, filled by all cores at once.
+package Bench::Tables;
+
+use strict;
+use warnings;
+
+use Exporter qw(import);
+
+use Bench qw(reference_rows session sql workers);
+
+our @EXPORT_OK = qw(make_table reference_tables);
+
+# make_table('t', 1000, 'g % 10 AS k, g AS v') has a row for each int8 g from 1
+# to 1000, in no fixed order.  It is unlogged, frozen, analyzed and cached.
+sub make_table
+{
+	my ($name, $rows, $select_list) = @_;
+	my $workers = workers();
+	my @sessions = map { session() } 0 .. ($rows < 100_000 ? 0 : $workers);
+
+	sql(<<~"SQL");
+		DROP TABLE IF EXISTS $name;
+		CREATE UNLOGGED TABLE $name WITH (parallel_workers = $workers) AS
+		SELECT $select_list FROM (SELECT 1::int8 AS g) series WITH NO DATA
+		SQL
+	for my $i (0 .. $#sessions)
+	{
+		my $first = int($rows * $i / @sessions) + 1;
+		my $final = int($rows * ($i + 1) / @sessions);
+
+		$sessions[$i]->start(<<~"SQL");
+			INSERT INTO $name SELECT $select_list
+			FROM (SELECT generate_series(${first}::int8, $final) AS g) series
+			SQL
+	}
+	$_->finish for @sessions;
+	sql("VACUUM (FREEZE, ANALYZE) $name");
+	return;
+}
+
+# r (k, v) has unique keys, and s (k, v) four times the rows, each of which
+# matches one of them.  Without arguments, makes both.
+sub reference_tables
+{
+	my (@names) = @_;
+	my $keys = int(reference_rows() / 4);
+	my %definitions = (
+		r => [ $keys, "(g - 1) * 7919 % $keys AS k, g - 1 AS v" ],
+		s => [ 4 * $keys, "(hashint8(g)::int8 + 2147483648) % $keys AS k, g AS v" ]);
+
+	for my $name (@names ? @names : qw(r s))
+	{
+		make_table($name, @{ $definitions{$name} })
+		  unless sql("SELECT to_regclass('$name')");
+	}
+	return;
+}
+
+1;
