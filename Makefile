@@ -14,7 +14,20 @@ EXTRA_CLEAN = build
 override with_llvm = no
 
 PG_CONFIG ?= pg_config
+
+# These targets install what they need, which may be PGXS itself.
+self_contained := $(filter demo test bench-sql lint deb dist,$(MAKECMDGOALS))
+ifneq ($(self_contained),)
+$(shell PG_CONFIG='$(PG_CONFIG)' scripts/install-packages $(self_contained) >&2)
+ifneq ($(.SHELLSTATUS),0)
+$(error something that "make $(self_contained)" needs is missing)
+endif
+endif
+
 PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq ($(wildcard $(PGXS)),)
+$(error $(PG_CONFIG) does not lead to PGXS; see docs/install.md)
+endif
 include $(PGXS)
 
 $(OBJS): $(wildcard src/*.h src/*/*.h) build/postgres.version
@@ -23,8 +36,6 @@ $(OBJS): $(wildcard src/*.h src/*/*.h) build/postgres.version
 build/postgres.version: always
 	@mkdir -p $(@D)
 	@echo '$(VERSION) $(includedir_server)' | cmp -s - $@ || echo '$(VERSION) $(includedir_server)' >$@
-
-.PHONY: always
 
 $(DATA_built): $(sort $(wildcard sql/parts/*.sql))
 	cat $^ >$@
@@ -38,3 +49,20 @@ PLAIN_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -D_GNU_SOURCE -Isrc -Icuda $(COPT
 -include test/gpu/gpu.mk
 -include $(wildcard bench/*.mk)
 include test/test.mk
+
+demo: all
+	+@scripts/demo
+
+lint:
+	@scripts/lint -Isrc -Icuda -Itest/engine -D_GNU_SOURCE $(CUDA_CPPFLAGS) \
+		-isystem $(includedir_server)
+
+deb:
+	scripts/build-deb
+
+dist:
+	scripts/check-version
+	@mkdir -p build
+	git archive --prefix=$(EXTENSION)-$(EXTVERSION)/ -o build/$(EXTENSION)-$(EXTVERSION).zip HEAD
+
+.PHONY: always demo lint deb dist
