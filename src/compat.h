@@ -29,4 +29,15 @@
 #define HP_IS_TIMESTAMPTZ_HASH(function) false
 #endif
 
+#if PG_VERSION_NUM < 150000
+#define pg_analyze_and_rewrite_fixedparams pg_analyze_and_rewrite
+#endif
+
+/* Run a started query to its end. */
+#if PG_VERSION_NUM >= 180000
+#define hp_executor_run(query) ExecutorRun(query, ForwardScanDirection, 0)
+#else
+#define hp_executor_run(query) ExecutorRun(query, ForwardScanDirection, 0, true)
+#endif
+
 #endif /* HASHPART_COMPAT_H */
