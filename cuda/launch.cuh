@@ -1,0 +1,57 @@
+/*
+ * launch.cuh
+ *		Queue work on a stream, and stop at the first error.
+ */
+#ifndef HASHPART_LAUNCH_CUH
+#define HASHPART_LAUNCH_CUH
+
+#include "gpu.h"
+
+namespace hashpart
+{
+
+struct Shape
+{
+	uint64_t blocks;
+	uint32_t threads;
+	size_t shared_memory = 0;
+	uint32_t layers = 1; /* the grid's second dimension */
+};
+
+struct Queue
+{
+	const HpGpu &gpu;
+	cudaStream_t stream;
+	cudaError_t status = cudaSuccess;
+
+	template <typename... Parameters, typename... Arguments>
+	void launch(void (*kernel)(Parameters...), Shape shape,
+				const Arguments &...arguments)
+	{
+		constexpr size_t ALWAYS_ALLOWED = 48 << 10;
+		cudaLaunchConfig_t config = {};
+
+		config.gridDim = dim3(shape.blocks, shape.layers);
+		config.blockDim = shape.threads;
+		config.dynamicSmemBytes = shape.shared_memory;
+		config.stream = stream;
+
+		/* All threads share this limit, so all must set the same one. */
+		if (status == cudaSuccess && shape.shared_memory > ALWAYS_ALLOWED)
+			status = cudaFuncSetAttribute(
+				kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+				gpu.shared_memory);
+		if (status == cudaSuccess)
+			status = cudaLaunchKernelEx(&config, kernel, arguments...);
+	}
+
+	void clear(void *memory, size_t size)
+	{
+		if (status == cudaSuccess)
+			status = cudaMemsetAsync(memory, 0, size, stream);
+	}
+};
+
+} // namespace hashpart
+
+#endif /* HASHPART_LAUNCH_CUH */
