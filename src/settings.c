@@ -22,6 +22,7 @@ static const struct config_enum_entry engine_options[] = {
 	{"auto", HP_ENGINE_AUTO, false},
 	{"gpu", HP_ENGINE_GPU, false},
 	{"cpu", HP_ENGINE_CPU, false},
+	{"debug_auto_gpu", HP_ENGINE_DEBUG_AUTO_GPU, true},
 	{NULL, 0, false}};
 
 static const struct config_enum_entry join_options[] = {

@@ -9,7 +9,8 @@ typedef enum HpEngineSetting
 {
 	HP_ENGINE_AUTO,
 	HP_ENGINE_GPU,
-	HP_ENGINE_CPU
+	HP_ENGINE_CPU,
+	HP_ENGINE_DEBUG_AUTO_GPU /* for tests: auto, as if the GPU always paid */
 } HpEngineSetting;
 
 typedef enum HpJoinSetting

@@ -1,6 +1,15 @@
 
 -- Status
 
+CREATE FUNCTION hashpart_status(
+	OUT gpu_available bool, OUT device text, OUT reason text,
+	OUT service_pid int, OUT gpu_memory_used bigint, OUT gpu_memory_limit bigint,
+	OUT pinned_memory_used bigint, OUT pinned_memory_limit bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL SAFE;
+
+COMMENT ON FUNCTION hashpart_status() IS
+	'the GPU and its memory in bytes, or why none can be used';
+
 CREATE FUNCTION hashpart_last_run(
 	OUT engine text, OUT row_count bigint, OUT workers int, OUT batches bigint,
 	OUT spilled_bytes bigint, OUT plan_ms float8, OUT read_ms float8,

@@ -55,6 +55,7 @@ typedef struct HpWorkload
 typedef struct HpCallShared
 {
 	bool use_gpu;
+	bool gpu_required; /* a failure is an error, not a fallback */
 	int progress_slot; /* -1 for none */
 } HpCallShared;
 

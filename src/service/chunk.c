@@ -1,0 +1,73 @@
+/*
+ * chunk.c
+ *		Pinned memory that a client can map.
+ *
+ * Each chunk is a memfd, which needs no room in /dev/shm and goes when its last
+ * user does.
+ */
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "service/chunk.h"
+#include "service/device.h"
+
+static atomic_uint_fast64_t chunks_made;
+
+static bool
+map_memory(HpChunk *chunk, HpText *reason)
+{
+	/* The seal keeps a client from taking pages away from under the others. */
+	chunk->descriptor =
+		memfd_create("hashpart", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (chunk->descriptor < 0 ||
+		ftruncate(chunk->descriptor, HP_CHUNK_BYTES) != 0 ||
+		fcntl(chunk->descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
+		return hp_fail(reason, "could not create shared memory: %m");
+
+	chunk->memory = mmap(NULL, HP_CHUNK_BYTES, PROT_READ | PROT_WRITE,
+						 MAP_SHARED | MAP_POPULATE, chunk->descriptor, 0);
+	if (chunk->memory == MAP_FAILED)
+		return hp_fail(reason, "could not map shared memory: %m");
+
+	/* Touch it here, where other threads do not wait on the driver's lock. */
+	memset(chunk->memory, 0, HP_CHUNK_BYTES);
+	return true;
+}
+
+static void
+free_chunk(HpChunk *chunk)
+{
+	if (chunk->memory != MAP_FAILED)
+		munmap(chunk->memory, HP_CHUNK_BYTES);
+	if (chunk->descriptor >= 0)
+		close(chunk->descriptor);
+	free(chunk);
+}
+
+HpChunk *
+hp_chunk_create(HpText *reason)
+{
+	HpChunk *chunk = malloc(sizeof(HpChunk));
+
+	if (chunk == NULL)
+	{
+		hp_fail(reason, "out of memory");
+		return NULL;
+	}
+	*chunk = (HpChunk){MAP_FAILED, -1, ++chunks_made};
+	if (map_memory(chunk, reason) && hp_device_pin(chunk->memory, reason))
+		return chunk;
+	free_chunk(chunk);
+	return NULL;
+}
+
+void
+hp_chunk_destroy(HpChunk *chunk)
+{
+	hp_device_unpin(chunk->memory);
+	free_chunk(chunk);
+}
