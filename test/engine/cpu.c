@@ -1,10 +1,11 @@
 /*
  * cpu.c
- *		The CPU engine, for the suite.
+ *		The CPU engine, for the suite: with each set of vector instructions.
  */
 #include <stdlib.h>
 
 #include "engine/cpu.h"
+#include "engine/cpu_ids.h"
 #include "suite.h"
 
 static size_t
@@ -17,7 +18,7 @@ partition_scratch(const Engine *engine, const HpPartitionJob *job)
 static void
 partition(const Engine *engine, const HpPartitionJob *job, void *scratch)
 {
-	(void) engine;
+	hp_cpu_simd_limit = engine->variant;
 	hp_cpu_partition(job, scratch);
 }
 
@@ -51,6 +52,12 @@ static const EngineMethods methods = {
 int
 list_engines(Engine *engines)
 {
-	engines[0] = (Engine){.name = "cpu", .methods = &methods};
-	return 1;
+	static const char *const names[] = {"cpu", "cpu with AVX2",
+										"cpu with AVX-512"};
+	int count = (int) hp_cpu_simd() + 1;
+
+	for (int simd = 0; simd < count; simd++)
+		engines[simd] =
+			(Engine){.name = names[simd], .methods = &methods, .variant = simd};
+	return count;
 }
