@@ -27,8 +27,9 @@
 #define FIRST_CHUNK_CAPACITY 256
 #define PROGRESS_ROWS 1024
 
-/* Grouped rows lie scattered in memory, so ask for each this far ahead. */
-#define PREFETCH_ROWS 4
+/* Grouped rows lie scattered in memory; asked for together, their misses
+ * overlap. */
+#define PREFETCH_ROWS 32
 
 /* The engine's input or its output. */
 typedef struct RowList
@@ -181,6 +182,19 @@ as_virtual_tuple(GroupingState *state, MinimalTuple tuple)
 	return ExecStoreVirtualTuple(result);
 }
 
+static void
+prefetch_rows(const GroupingState *state, uint32 first)
+{
+	for (uint32 i = first; i < Min(first + PREFETCH_ROWS, state->count); i++)
+	{
+		const char *tuple = (const char *) state->grouped.tuples[i];
+
+		/* The header, and the first values, which may be in the next line. */
+		__builtin_prefetch(tuple);
+		__builtin_prefetch(tuple + 2 * SizeofMinimalTupleHeader);
+	}
+}
+
 static TupleTableSlot *
 next_row(CustomScanState *node)
 {
@@ -191,8 +205,8 @@ next_row(CustomScanState *node)
 		return NULL;
 
 	row = state->next++;
-	if (row + PREFETCH_ROWS < state->count)
-		__builtin_prefetch(state->grouped.tuples[row + PREFETCH_ROWS]);
+	if (row % PREFETCH_ROWS == 0)
+		prefetch_rows(state, row);
 	hp_leaves_expect(state->leaves, state->grouped.leaves[row]);
 	return as_virtual_tuple(state, state->grouped.tuples[row]);
 }

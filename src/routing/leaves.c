@@ -20,8 +20,10 @@
 
 typedef struct Leaf
 {
-	HpLeafCount count; /* starts with the hash key */
+	ResultRelInfo
+		*table; /* the hash key, as reading its OID misses the cache */
 	int32 number;
+	HpLeafCount count;
 } Leaf;
 
 struct HpLeaves
@@ -46,7 +48,7 @@ HpLeaves *
 hp_leaves_create(ModifyTableState *insert)
 {
 	HpLeaves *leaves = palloc0(sizeof(HpLeaves));
-	HASHCTL by_table = {.keysize = sizeof(Oid),
+	HASHCTL by_table = {.keysize = sizeof(ResultRelInfo *),
 						.entrysize = sizeof(Leaf),
 						.hcxt = CurrentMemoryContext};
 
@@ -87,6 +89,7 @@ add_leaf(HpLeaves *leaves, Leaf *leaf, ResultRelInfo *table)
 {
 	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(leaves));
 
+	leaf->count.table = RelationGetRelid(table->ri_RelationDesc);
 	leaf->count.rows = 0;
 	leaf->number = list_length(leaves->by_number);
 	leaves->by_number = lappend(leaves->by_number, leaf);
@@ -107,9 +110,7 @@ hp_leaves_route(HpLeaves *leaves, TupleTableSlot *row)
 	table = ExecFindPartition(insert, insert->rootResultRelInfo,
 							  insert->mt_partition_tuple_routing, row,
 							  insert->ps.state);
-	leaf =
-		hash_search(leaves->by_table, &RelationGetRelid(table->ri_RelationDesc),
-					HASH_ENTER, &known);
+	leaf = hash_search(leaves->by_table, &table, HASH_ENTER, &known);
 	if (!known)
 		add_leaf(leaves, leaf, table);
 	return leaf->number;

@@ -1,0 +1,37 @@
+# Loading rows in random order into a partitioned table with a btree on the key.
+use strict;
+use warnings;
+
+use List::Util qw(min);
+
+use Bench              qw(compare hashpart reference_rows sql stock wanted);
+use Bench::Partitioned qw(make_partitioned);
+use Bench::Tables      qw(make_table);
+
+my $rows = min(reference_rows(), 1_000_000);
+
+for my $partitions (16, 1024)
+{
+	my $title = "Load $partitions indexed partitions ($rows rows)";
+
+	next unless wanted($title);
+	make_table('unloaded', $rows, 'hashint8extended(g, 0) AS k, g AS v');
+	make_partitioned('loaded', $partitions);
+	sql('CREATE INDEX ON loaded (k)');
+	compare(
+		$title,
+		{
+			rows => $rows,
+			before => 'TRUNCATE loaded',
+			check => 'SELECT count(*), sum(k), sum(v * tableoid::int8) FROM loaded',
+			set => { max_parallel_workers_per_gather => 0 }
+		},
+		stock('INSERT', 'INSERT INTO loaded SELECT * FROM unloaded'),
+		stock(
+			'INSERT, ORDER BY',
+			"INSERT INTO loaded SELECT * FROM unloaded ORDER BY hashpart_id($partitions, k)"),
+		hashpart(
+			'hashpart_load',
+			q{SELECT sum(row_count) FROM hashpart_load('loaded', 'unloaded')}));
+}
+sql('DROP TABLE IF EXISTS unloaded, loaded');
