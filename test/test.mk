@@ -8,14 +8,12 @@ ENGINE ?= auto
 JOBS ?= $(shell nproc)
 
 all_tests = $(sort $(wildcard test/t/*.pl)) $(TEST_PROGRAMS) \
-	$(REGRESS:%=$(ENGINE):sql/%.sql)
+	$(REGRESS:%=$(ENGINE):sql/%.sql) $(REGRESS:%=stand_in:sql/%.sql)
 matches = $(strip $(foreach part,$(TESTS),$(findstring $(part),$(1))))
 chosen_tests = $(if $(TESTS),$(foreach test,$(all_tests),$(if $(call matches,$(test)),$(test))),$(all_tests))
 
-run-tests: all $(filter $(TEST_PROGRAMS),$(chosen_tests))
+test: all build/hashpart_test_service $(filter $(TEST_PROGRAMS),$(chosen_tests))
 	+@JOBS=$(JOBS) $(if $(filter gpu,$(ENGINE)),HASHPART_REQUIRE_GPU=1) \
-		scripts/with-install scripts/run-tests $(chosen_tests)
+		ALSO_INSTALL=install-test-service scripts/with-install scripts/run-tests $(chosen_tests)
 
-test: run-tests
-
-.PHONY: test run-tests
+.PHONY: test
