@@ -13,6 +13,20 @@
 
 #if PG_VERSION_NUM < 150000
 #define MarkGUCPrefixReserved EmitWarningsOnPlaceholders
+#define pg_analyze_and_rewrite_fixedparams pg_analyze_and_rewrite
+#define hp_shared_file_create BufFileCreateShared
+#define hp_shared_file_open(set, name) BufFileOpenShared(set, name, O_RDONLY)
+#else
+#define hp_shared_file_create(set, name) BufFileCreateFileSet(&(set)->fs, name)
+#define hp_shared_file_open(set, name)                                         \
+	BufFileOpenFileSet(&(set)->fs, name, O_RDONLY, false)
+#endif
+
+/* Run a started query to its end. */
+#if PG_VERSION_NUM < 180000
+#define hp_executor_run(query) ExecutorRun(query, ForwardScanDirection, 0, true)
+#else
+#define hp_executor_run(query) ExecutorRun(query, ForwardScanDirection, 0)
 #endif
 
 #if PG_VERSION_NUM >= 160000
@@ -29,15 +43,10 @@
 #define HP_IS_TIMESTAMPTZ_HASH(function) false
 #endif
 
-#if PG_VERSION_NUM < 150000
-#define pg_analyze_and_rewrite_fixedparams pg_analyze_and_rewrite
-#endif
-
-/* Run a started query to its end. */
-#if PG_VERSION_NUM >= 180000
-#define hp_executor_run(query) ExecutorRun(query, ForwardScanDirection, 0)
+#if PG_VERSION_NUM >= 160000
+#define HP_TUPLES_RETURNED(status) ((status)->counts.tuples_returned)
 #else
-#define hp_executor_run(query) ExecutorRun(query, ForwardScanDirection, 0, true)
+#define HP_TUPLES_RETURNED(status) ((status)->t_counts.t_tuples_returned)
 #endif
 
 #endif /* HASHPART_COMPAT_H */

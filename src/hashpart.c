@@ -6,6 +6,7 @@
 
 #include "fmgr.h"
 
+#include "reader/query.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -16,4 +17,5 @@ void
 _PG_init(void)
 {
 	hp_define_settings();
+	hp_install_query_hook();
 }

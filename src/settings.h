@@ -35,4 +35,17 @@ hp_work_mem_bytes(void)
 	return (Size) hp_work_mem * 1024;
 }
 
+/* A quarter of it is for the batches of all processes, the rest for runs. */
+static inline Size
+hp_batch_memory(int processes)
+{
+	return hp_work_mem_bytes() / 4 / processes;
+}
+
+static inline Size
+hp_run_memory(void)
+{
+	return hp_work_mem_bytes() - hp_batch_memory(1);
+}
+
 #endif /* HASHPART_SETTINGS_H */

@@ -47,6 +47,13 @@ extern HpInput *hp_input_create(TupleDesc source, HpKey *key, HpKeyUse key_use,
 								const int *key_fields, int nvalues,
 								const int *value_fields);
 
+/* One field of several rows. */
+typedef struct HpField
+{
+	const Datum *values;
+	const bool *nulls; /* may be NULL if none is */
+} HpField;
+
 typedef struct HpBatch HpBatch;
 
 /* Takes batch->rows, and leaves empty rows in their place. */
@@ -58,14 +65,24 @@ struct HpBatch
 	HpRows *rows;
 	Size heap_limit;  /* a batch ends when its heap passes this */
 	uint64 order;	  /* this batch's place in the source */
+	int64 rows_seen;  /* so far, dropped ones included */
 	int64 null_keys;  /* rows so far whose key was all NULL */
 	bool may_overlap; /* the reader runs no plan, so it waits on no lock */
 	MemoryContext hash_context;
+	HpField *one_row;
 	HpBatchConsumer consume;
 };
 
+/* All memory is in the current context. */
+extern void hp_batch_init(HpBatch *batch, const HpInput *input, uint32 capacity,
+						  Size heap_limit, HpBatchConsumer consume);
+
 extern void hp_batch_add(HpBatch *batch, const Datum *fields,
 						 const bool *nulls);
+
+/* hp_batch_add() for a few hundred rows, a column at a time. */
+extern void hp_batch_add_many(HpBatch *batch, const HpField *fields,
+							  uint32 count);
 
 /* Hand over the rows so far, if there are any. */
 extern void hp_batch_flush(HpBatch *batch);

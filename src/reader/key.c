@@ -144,13 +144,23 @@ hp_key_combine(HpKey *key, int column, uint64 row_hash, Datum value)
 	return word;
 }
 
-uint64
-hp_key_hash(HpKey *key, const Datum *values, const bool *nulls)
+void
+hp_key_combine_many(HpKey *key, int column, uint64 *row_hashes,
+					const Datum *values, const bool *nulls, uint32 count)
 {
-	uint64 row_hash = 0;
+	HpWordKind word = key->columns[column].word;
 
-	for (int i = 0; i < key->ncolumns; i++)
-		if (!nulls[i])
-			row_hash = hp_key_combine(key, i, row_hash, values[i]);
-	return row_hash;
+	/* The usual key of a join is worth a loop without calls. */
+	if (key->hash == HP_HASH_MIX64 && word != HP_WORD_NONE && nulls == NULL)
+	{
+		for (uint32 i = 0; i < count; i++)
+			row_hashes[i] =
+				hp_mix64_combine(row_hashes[i], word_of(word, values[i]));
+		return;
+	}
+
+	for (uint32 i = 0; i < count; i++)
+		if (nulls == NULL || !nulls[i])
+			row_hashes[i] =
+				hp_key_combine(key, column, row_hashes[i], values[i]);
 }

@@ -57,10 +57,15 @@ extern void hp_key_set_function(HpKey *key, int column, Oid function,
 extern uint64 hp_key_combine(HpKey *key, int column, uint64 row_hash,
 							 Datum value);
 
-/* A whole key's hash.  Hash functions may leak into the current context. */
-extern uint64 hp_key_hash(HpKey *key, const Datum *values, const bool *nulls);
+/*
+ * hp_key_combine() for several rows.  "nulls" may be NULL.  Hash functions may
+ * leak into the current context.
+ */
+extern void hp_key_combine_many(HpKey *key, int column, uint64 *row_hashes,
+								const Datum *values, const bool *nulls,
+								uint32 count);
 
-/* The engine's hash for keys that are results of hp_key_hash(). */
+/* The engine's hash for keys that are row hashes. */
 static inline HpHash
 hp_key_remainder_kind(const HpKey *key)
 {

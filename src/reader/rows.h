@@ -11,6 +11,8 @@
 
 #include "access/tupmacs.h"
 
+#include "compat.h"
+
 typedef uint32 HpHeapOffset;
 
 typedef struct HpColumnType
@@ -18,7 +20,7 @@ typedef struct HpColumnType
 	int16 typlen;
 	bool byval;
 	bool in_heap;
-	uint16 width; /* of an entry */
+	uint16 width; /* of an entry, padded as in an array */
 } HpColumnType;
 
 typedef struct HpRowType
@@ -53,6 +55,13 @@ extern Size hp_row_width(const HpRowType *type);
 /* All memory is in the current context. */
 extern HpRows *hp_rows_create(const HpRowType *type, uint32 capacity);
 extern void hp_rows_reset(HpRows *rows);
+extern void hp_rows_free(HpRows *rows);
+
+/* Rows without memory, for the caller to point at others'. */
+extern HpRows *hp_rows_create_view(const HpRowType *type);
+
+/* Keep null flags from here on.  The vector has this many rows so far. */
+extern void hp_vector_start_nulls(HpVector *vector, uint32 rows);
 
 /* Set an entry.  The caller raises the count when the row is whole. */
 extern void hp_rows_set(HpRows *rows, int column, uint32 row, Datum value,
@@ -62,10 +71,18 @@ extern void hp_rows_set(HpRows *rows, int column, uint32 row, Datum value,
 extern void hp_rows_append(HpRows *to, const HpRows *from, uint32 first,
 						   uint32 count);
 
-/* The size of a value in the heap, and the place for it at or after "used". */
-extern Size hp_heap_value_size(const HpColumnType *type, const char *value);
-extern Size hp_heap_align(const HpColumnType *type, const char *value,
-						  Size used);
+static inline Size
+hp_heap_value_size(const HpColumnType *type, const char *value)
+{
+	return att_addlength_pointer(0, type->typlen, value);
+}
+
+/* The place for a value in a heap, at or after "used". */
+static inline Size
+hp_heap_align(const HpColumnType *type, const char *value, Size used)
+{
+	return type->typlen == -1 && VARATT_IS_1B(value) ? used : MAXALIGN(used);
+}
 
 static inline bool
 hp_rows_isnull(const HpRows *rows, int column, uint32 row)

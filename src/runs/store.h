@@ -17,8 +17,7 @@
 typedef struct HpStore HpStore;
 typedef struct HpStoreShared HpStoreShared;
 
-/* The memory that runs may take, and a guess at their size, in all processes.
- */
+/* The memory that all processes' runs may take, and a guess at their size. */
 typedef struct HpStoreBudget
 {
 	Size limit;
@@ -39,8 +38,44 @@ extern void hp_store_reset_shared(HpStoreShared *shared);
 extern HpStore *hp_store_attach(HpCall *call, HpStoreShared *shared,
 								int participant);
 
+/* Where some bytes are: in one of a participant's segments, or in its file. */
+typedef struct HpPlace
+{
+	int participant;
+	int segment; /* or HP_IN_FILE */
+	uint64 offset;
+} HpPlace;
+
+#define HP_IN_FILE (-1)
+
+typedef struct HpRun
+{
+	int set;
+	uint32 partitions;
+	uint32 slices;
+	uint64 order; /* its batch's place in the source */
+
+	/* Set by the store */
+	uint32 sequence; /* among its participant's runs */
+	HpPlace place;
+} HpRun;
+
+/* Return room for the next run, and then keep the first "size" bytes of it. */
+extern char *hp_store_begin_run(HpStore *store, Size bound);
+extern void hp_store_end_run(HpStore *store, HpRun run, Size size);
+
 /* End this process's writing.  A private store needs it too. */
 extern void hp_store_publish(HpStore *store);
+
+/* A new array of a set's runs, in source order. */
+extern HpRun *hp_store_list_runs(HpStore *store, int set, int *count);
+
+/* The address of a place, or NULL if it is in a file. */
+extern const char *hp_store_address(HpStore *store, HpPlace place);
+
+/* Copy out the bytes that start "skip" bytes after a place. */
+extern void hp_store_read(HpStore *store, HpPlace place, uint64 skip,
+						  void *target, Size size);
 
 /*
  * Let go of the store, before the shared state's segment is detached.  What

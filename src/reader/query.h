@@ -1,0 +1,23 @@
+/*
+ * query.h
+ *		Plan a source, and run its plan.
+ */
+#ifndef HASHPART_QUERY_H
+#define HASHPART_QUERY_H
+
+#include "executor/execdesc.h"
+
+#include "reader/batch.h"
+#include "reader/source.h"
+
+extern void hp_install_query_hook(void);
+
+/* Plan a SELECT of the named columns, check privileges, and start it. */
+extern QueryDesc *hp_query_start(const HpSource *source, List *columns);
+
+extern void hp_query_read(QueryDesc *query, HpBatch *batch);
+
+/* The query need not have been read. */
+extern void hp_query_end(QueryDesc *query);
+
+#endif /* HASHPART_QUERY_H */

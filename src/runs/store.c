@@ -1,0 +1,487 @@
+/*
+ * store.c
+ *		Where runs are kept: memory up to a limit, then temporary files.
+ *
+ * Each participant fills segments of its own, one after another, and takes
+ * their sizes from a common budget.  Once it is refused a segment it writes to
+ * its one file.  It publishes by storing its list of runs in the same way.
+ *
+ * A shared store's segments are dynamic shared memory, pinned so that they
+ * outlive the worker that filled them.  The last process to detach from the
+ * shared state unpins them, on success and on error alike.  A DSA would double
+ * its segments' size under a lock, and fail where a file will do.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+
+#include "commands/tablespace.h"
+#include "miscadmin.h"
+#include "storage/buffile.h"
+#include "storage/sharedfileset.h"
+#include "storage/spin.h"
+#include "utils/memutils.h"
+
+#include "buffer.h"
+#include "compat.h"
+#include "runs/segment.h"
+#include "runs/store.h"
+
+/* Creating a segment clears it, which no cancel can interrupt. */
+#define MAX_SEGMENT_SIZE ((Size) 64 * 1024 * 1024)
+#define MIN_SEGMENT_SIZE ((Size) 64 * 1024)
+
+/* The server has a fixed number of slots for all shared segments. */
+#define MAX_SHARED_SEGMENTS 256
+#define MAX_OWN_SEGMENTS 1024
+
+/* The file is written in pieces, with a look for a cancel between them. */
+#define WRITE_SIZE ((Size) 1024 * 1024)
+
+typedef struct Participant
+{
+	int nsegments;
+	int nruns;
+	HpPlace runs; /* where the list of its runs is, once published */
+	dsm_handle segments[MAX_SHARED_SEGMENTS];
+} Participant;
+
+struct HpStoreShared
+{
+	dsm_handle handle; /* of the segment that this is in */
+	HpStoreBudget budget;
+	SharedFileSet files;
+	int nparticipants;
+
+	slock_t mutex; /* protects the next three */
+	int attached;
+	int nsegments;
+	Size allocated;
+
+	Participant participants[FLEXIBLE_ARRAY_MEMBER];
+};
+
+/* How this process reaches what one participant wrote. */
+typedef struct Access
+{
+	BufFile *file;
+	char *addresses[MAX_OWN_SEGMENTS];
+} Access;
+
+struct HpStore
+{
+	MemoryContext context;
+	HpCall *call;
+	HpStoreShared *shared; /* in local memory if the store is private */
+	bool is_private;
+	int participant;
+	Access **access; /* for each participant, once it is needed */
+	List *mappings;	 /* of dsm_segment */
+
+	/* Writing */
+	HpPlace next;	/* in the current segment, or in the file */
+	Size room;		/* left in the current segment */
+	Size allocated; /* in this participant's segments */
+	HpBuffer image; /* of a run on its way to the file */
+	HpBuffer runs;
+	int nruns;
+};
+
+Size
+hp_store_shared_size(int participants)
+{
+	return offsetof(HpStoreShared, participants) +
+		   participants * sizeof(Participant);
+}
+
+static void
+init_state(HpStoreShared *shared, int participants, HpStoreBudget budget)
+{
+	memset(shared, 0, hp_store_shared_size(participants));
+	shared->budget = budget;
+	shared->nparticipants = participants;
+	SpinLockInit(&shared->mutex);
+}
+
+static void
+unpin_segments(HpStoreShared *shared)
+{
+	for (int i = 0; i < shared->nparticipants; i++)
+	{
+		Participant *participant = &shared->participants[i];
+
+		while (participant->nsegments > 0)
+			dsm_unpin_segment(participant->segments[--participant->nsegments]);
+		participant->nruns = 0;
+	}
+}
+
+static void
+leave_shared_state(dsm_segment *segment, Datum argument)
+{
+	HpStoreShared *shared = (HpStoreShared *) DatumGetPointer(argument);
+	bool last;
+
+	SpinLockAcquire(&shared->mutex);
+	last = --shared->attached == 0;
+	SpinLockRelease(&shared->mutex);
+	if (last)
+		unpin_segments(shared);
+}
+
+void
+hp_store_init_shared(HpStoreShared *shared, dsm_segment *segment,
+					 int participants, HpStoreBudget budget)
+{
+	init_state(shared, participants, budget);
+	shared->handle = dsm_segment_handle(segment);
+	shared->attached = 1;
+	SharedFileSetInit(&shared->files, segment);
+	on_dsm_detach(segment, leave_shared_state, PointerGetDatum(shared));
+}
+
+static void
+join_shared_state(HpStoreShared *shared)
+{
+	dsm_segment *segment = dsm_find_mapping(shared->handle);
+	bool abandoned;
+
+	SharedFileSetAttach(&shared->files, segment);
+
+	SpinLockAcquire(&shared->mutex);
+	abandoned = shared->attached == 0;
+	if (!abandoned)
+		shared->attached++;
+	SpinLockRelease(&shared->mutex);
+
+	if (abandoned)
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("the parallel operation has already ended")));
+	on_dsm_detach(segment, leave_shared_state, PointerGetDatum(shared));
+}
+
+void
+hp_store_reset_shared(HpStoreShared *shared)
+{
+	unpin_segments(shared);
+	SharedFileSetDeleteAll(&shared->files);
+	shared->nsegments = 0;
+	shared->allocated = 0;
+}
+
+static HpStore *
+open_store(HpCall *call, int participants, int participant)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "hashpart runs", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	HpStore *store = palloc0(sizeof(HpStore));
+
+	store->context = context;
+	store->call = call;
+	store->participant = participant;
+	store->access = palloc0(participants * sizeof(Access *));
+	store->next.participant = participant;
+	store->image = store->runs = hp_buffer();
+	MemoryContextSwitchTo(caller);
+	return store;
+}
+
+HpStore *
+hp_store_create(HpCall *call, HpStoreBudget budget)
+{
+	HpStore *store = open_store(call, 1, 0);
+
+	store->is_private = true;
+	store->shared = MemoryContextAlloc(store->context, hp_store_shared_size(1));
+	init_state(store->shared, 1, budget);
+	return store;
+}
+
+HpStore *
+hp_store_attach(HpCall *call, HpStoreShared *shared, int participant)
+{
+	HpStore *store = open_store(call, shared->nparticipants, participant);
+
+	store->shared = shared;
+	if (participant > 0)
+		join_shared_state(shared);
+	return store;
+}
+
+static Access *
+access_to(HpStore *store, int participant)
+{
+	if (store->access[participant] == NULL)
+		store->access[participant] =
+			MemoryContextAllocZero(store->context, sizeof(Access));
+	return store->access[participant];
+}
+
+static void
+remember_mapping(HpStore *store, dsm_segment *segment)
+{
+	MemoryContext caller = MemoryContextSwitchTo(store->context);
+
+	store->mappings = lappend(store->mappings, segment);
+	MemoryContextSwitchTo(caller);
+}
+
+/*
+ * Take a segment's size from the budget: 0 if less than "needed" is left.  Aim
+ * at this participant's share of the estimate, and past that grow by an eighth.
+ */
+static Size
+claim_segment_size(HpStore *store, Size needed)
+{
+	HpStoreShared *shared = store->shared;
+	double share = Min(shared->budget.expected, (double) shared->budget.limit) /
+				   shared->nparticipants;
+	double wanted =
+		Max(share - (double) store->allocated, (double) store->allocated / 8);
+	Size size = (Size) Min(Max(wanted, MIN_SEGMENT_SIZE), MAX_SEGMENT_SIZE);
+	int max_segments =
+		store->is_private ? MAX_OWN_SEGMENTS : MAX_SHARED_SEGMENTS;
+
+	SpinLockAcquire(&shared->mutex);
+	size = Min(Max(size, needed), shared->budget.limit - shared->allocated);
+	if (size < needed || shared->nsegments == max_segments)
+		size = 0;
+	shared->allocated += size;
+	shared->nsegments += size > 0;
+	SpinLockRelease(&shared->mutex);
+	return size;
+}
+
+static char *
+create_shared_segment(HpStore *store, Participant *self, Size size)
+{
+	dsm_segment *segment = hp_segment_try_create(size);
+
+	if (segment == NULL)
+		return NULL;
+	remember_mapping(store, segment);
+	dsm_pin_segment(segment);
+	self->segments[self->nsegments] = dsm_segment_handle(segment);
+	return dsm_segment_address(segment);
+}
+
+static bool
+start_segment(HpStore *store, Size needed)
+{
+	Participant *self = &store->shared->participants[store->participant];
+	Access *access = access_to(store, store->participant);
+	Size size = claim_segment_size(store, needed);
+	char *address;
+
+	if (size == 0)
+		return false;
+	address =
+		store->is_private ?
+			MemoryContextAllocExtended(store->context, size,
+									   MCXT_ALLOC_HUGE | MCXT_ALLOC_NO_OOM) :
+			create_shared_segment(store, self, size);
+	if (address == NULL)
+		return false;
+
+	access->addresses[self->nsegments] = address;
+	store->next = (HpPlace){store->participant, self->nsegments++, 0};
+	store->room = size;
+	store->allocated += size;
+	return true;
+}
+
+static BufFile *
+open_file(HpStore *store, int participant, bool create)
+{
+	Access *access = access_to(store, participant);
+	MemoryContext caller;
+	char name[NAMEDATALEN];
+
+	if (access->file != NULL)
+		return access->file;
+
+	caller = MemoryContextSwitchTo(store->context);
+	snprintf(name, sizeof(name), "runs%d", participant);
+	if (store->is_private)
+	{
+		PrepareTempTablespaces();
+		access->file = BufFileCreateTemp(false);
+	}
+	else if (create)
+		access->file = hp_shared_file_create(&store->shared->files, name);
+	else
+		access->file = hp_shared_file_open(&store->shared->files, name);
+	MemoryContextSwitchTo(caller);
+	return access->file;
+}
+
+char *
+hp_store_begin_run(HpStore *store, Size bound)
+{
+	if (store->next.segment != HP_IN_FILE && store->room < bound &&
+		!start_segment(store, MAXALIGN(bound)))
+		store->next = (HpPlace){store->participant, HP_IN_FILE, 0};
+
+	if (store->next.segment == HP_IN_FILE)
+		return hp_buffer_reserve(&store->image, bound);
+	return unconstify(char *, hp_store_address(store, store->next));
+}
+
+/* Keep what was written since hp_store_begin_run(), and say where it is. */
+static HpPlace
+keep_bytes(HpStore *store, Size size)
+{
+	HpPlace place = store->next;
+
+	if (place.segment == HP_IN_FILE)
+	{
+		BufFile *file = open_file(store, store->participant, true);
+
+		for (Size done = 0; done < size; done += WRITE_SIZE)
+		{
+			CHECK_FOR_INTERRUPTS();
+			BufFileWrite(file, store->image.data + done,
+						 Min(WRITE_SIZE, size - done));
+		}
+		store->call->stats.spilled_bytes += (int64) size;
+	}
+	else
+	{
+		store->room -= size;
+		store->call->stats.memory_bytes += (int64) size;
+	}
+	store->next.offset += size;
+	return place;
+}
+
+void
+hp_store_end_run(HpStore *store, HpRun run, Size size)
+{
+	HpRun *runs =
+		hp_buffer_reserve(&store->runs, (store->nruns + 1) * sizeof(HpRun));
+
+	run.sequence = store->nruns;
+	run.place = keep_bytes(store, size);
+	runs[store->nruns++] = run;
+}
+
+void
+hp_store_publish(HpStore *store)
+{
+	Participant *self = &store->shared->participants[store->participant];
+	Access *access = access_to(store, store->participant);
+	Size size = store->nruns * sizeof(HpRun);
+
+	if (size == 0)
+		return;
+	memcpy(hp_store_begin_run(store, size), store->runs.data, size);
+	self->runs = keep_bytes(store, size);
+	self->nruns = store->nruns;
+
+	/* Others may open a shared file only once its writer has closed it. */
+	if (access->file != NULL && !store->is_private)
+	{
+		BufFileClose(access->file);
+		access->file = NULL;
+	}
+}
+
+static char *
+map_segment(HpStore *store, HpPlace place)
+{
+	dsm_segment *segment = dsm_attach(
+		store->shared->participants[place.participant].segments[place.segment]);
+
+	if (segment == NULL)
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("could not map dynamic shared memory segment")));
+	remember_mapping(store, segment);
+	return dsm_segment_address(segment);
+}
+
+const char *
+hp_store_address(HpStore *store, HpPlace place)
+{
+	char **address;
+
+	if (place.segment == HP_IN_FILE)
+		return NULL;
+	address = &access_to(store, place.participant)->addresses[place.segment];
+	if (*address == NULL)
+		*address = map_segment(store, place);
+	return *address + place.offset;
+}
+
+void
+hp_store_read(HpStore *store, HpPlace place, uint64 skip, void *target,
+			  Size size)
+{
+	BufFile *file;
+
+	if (place.segment != HP_IN_FILE)
+	{
+		memcpy(target, hp_store_address(store, place) + skip, size);
+		return;
+	}
+
+	file = open_file(store, place.participant, false);
+	if (BufFileSeek(file, 0, (off_t) (place.offset + skip), SEEK_SET) != 0 ||
+		BufFileRead(file, target, size) != size)
+		ereport(ERROR, (errcode(ERRCODE_IO_ERROR),
+						errmsg("could not read from hashpart temporary file")));
+}
+
+static int
+compare_runs(const void *left, const void *right)
+{
+	const HpRun *a = left;
+	const HpRun *b = right;
+
+	if (a->order != b->order)
+		return a->order < b->order ? -1 : 1;
+	if (a->place.participant != b->place.participant)
+		return a->place.participant - b->place.participant;
+	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+HpRun *
+hp_store_list_runs(HpStore *store, int set, int *count)
+{
+	const HpStoreShared *shared = store->shared;
+	HpBuffer buffer = hp_buffer();
+	HpRun *runs = hp_buffer_reserve(&buffer, 0);
+	int kept = 0;
+
+	for (int i = 0; i < shared->nparticipants; i++)
+	{
+		const Participant *writer = &shared->participants[i];
+		int end = kept + writer->nruns;
+
+		if (writer->nruns == 0)
+			continue;
+		runs = hp_buffer_reserve(&buffer, end * sizeof(HpRun));
+		hp_store_read(store, writer->runs, 0, runs + kept,
+					  writer->nruns * sizeof(HpRun));
+		for (int run = kept; run < end; run++)
+			if (runs[run].set == set)
+				runs[kept++] = runs[run];
+	}
+
+	qsort(runs, kept, sizeof(HpRun), compare_runs);
+	*count = kept;
+	return runs;
+}
+
+void
+hp_store_close(HpStore *store)
+{
+	ListCell *cell;
+
+	for (int i = 0; i < store->shared->nparticipants; i++)
+		if (store->access[i] != NULL && store->access[i]->file != NULL)
+			BufFileClose(store->access[i]->file);
+	foreach(cell, store->mappings)
+		dsm_detach(lfirst(cell));
+	MemoryContextDelete(store->context);
+}
