@@ -114,8 +114,8 @@ hp_arg_source(FunctionCallInfo fcinfo, int number)
 	return hp_source_from_text(TextDatumGetCString(source));
 }
 
-List *
-hp_arg_key(FunctionCallInfo fcinfo, int number)
+static List *
+key_columns(FunctionCallInfo fcinfo, int number)
 {
 	char *key = TextDatumGetCString(hp_arg_not_null(fcinfo, number, "key"));
 	List *names;
@@ -132,4 +132,14 @@ hp_arg_key(FunctionCallInfo fcinfo, int number)
 						errmsg("key must not have more than %d columns",
 							   PARTITION_MAX_KEYS)));
 	return names;
+}
+
+HpScan *
+hp_arg_scan(FunctionCallInfo fcinfo, List *values)
+{
+	HpSource *source = hp_arg_source(fcinfo, 0);
+	List *key = key_columns(fcinfo, 1);
+	HpHash hash = hp_arg_hash(fcinfo, 3);
+
+	return hp_scan_open(hp_call_begin(), source, key, values, hash);
 }

@@ -11,7 +11,7 @@
 #include "utils/array.h"
 
 #include "engine/hash.h"
-#include "reader/source.h"
+#include "reader/scan.h"
 
 extern Datum hp_arg_not_null(FunctionCallInfo fcinfo, int number,
 							 const char *name);
@@ -31,7 +31,10 @@ extern HpHash hp_arg_hash(FunctionCallInfo fcinfo, int number);
 /* Either form: text or regclass. */
 extern HpSource *hp_arg_source(FunctionCallInfo fcinfo, int number);
 
-/* The column names in a "key" argument, as C strings. */
-extern List *hp_arg_key(FunctionCallInfo fcinfo, int number);
+/*
+ * Begin a call whose arguments are (source, key, partitions, hash), and open a
+ * scan of its key and of the named values.
+ */
+extern HpScan *hp_arg_scan(FunctionCallInfo fcinfo, List *values);
 
 #endif /* HASHPART_ARGUMENTS_H */
