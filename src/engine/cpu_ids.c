@@ -19,48 +19,46 @@ hp_cpu_simd(void)
 	return HP_SIMD_NONE;
 }
 
-static uint64_t
-vector_ids(const HpPartitionJob *job, uint32_t *ids)
-{
-#ifdef __x86_64__
-	HpSimd simd = hp_cpu_simd();
-
-	if (simd == HP_SIMD_AVX512)
-		return hp_cpu_ids_avx512(job, ids);
-	if (simd == HP_SIMD_AVX2)
-		return hp_cpu_ids_avx2(job, ids);
-#else
-	(void) job;
-	(void) ids;
-#endif
-	return 0;
-}
-
 HP_INLINE void
-scalar_ids(HpHash hash, HpPartitionJob job, uint64_t row, uint32_t *ids)
+scalar_ids(HpHash hash, HpIdsJob job, uint64_t row)
 {
 	HpModulus modulus = hp_modulus(job.partitions);
+	uint64_t reciprocal = hp_radix_reciprocal(&job);
 
 	for (; row < job.rows; row++)
 	{
 		int64_t key = job.key_width == 4 ? ((const int32_t *) job.keys)[row] :
 										   ((const int64_t *) job.keys)[row];
+		uint32_t digit = hp_partition_of(hash, key, modulus);
 
-		ids[row] = hp_partition_of(hash, key, modulus);
+		if (job.digit != HP_DIGIT_WHOLE)
+		{
+			uint32_t high = digit * reciprocal >> HP_RECIPROCAL_BITS;
+
+			digit =
+				job.digit == HP_DIGIT_HIGH ? high : digit - high * job.radix;
+		}
+		job.results[row] = job.counters ? job.counters[digit]++ : digit;
 	}
 }
 
 void
-hp_cpu_ids(const HpPartitionJob *job, uint32_t *ids)
+hp_cpu_ids(const HpIdsJob *job)
 {
-	uint64_t done = vector_ids(job, ids);
+	uint64_t done = 0;
 
+#ifdef __x86_64__
+	if (hp_cpu_simd() == HP_SIMD_AVX512)
+		done = hp_cpu_ids_avx512(job);
+	else if (hp_cpu_simd() == HP_SIMD_AVX2)
+		done = hp_cpu_ids_avx2(job);
+#endif
 	if (job->hash == HP_HASH_POSTGRES)
-		scalar_ids(HP_HASH_POSTGRES, *job, done, ids);
+		scalar_ids(HP_HASH_POSTGRES, *job, done);
 	else if (job->hash == HP_HASH_MIX64)
-		scalar_ids(HP_HASH_MIX64, *job, done, ids);
+		scalar_ids(HP_HASH_MIX64, *job, done);
 	else if (job->hash == HP_HASH_IDENTITY)
-		scalar_ids(HP_HASH_IDENTITY, *job, done, ids);
+		scalar_ids(HP_HASH_IDENTITY, *job, done);
 	else
-		scalar_ids(HP_HASH_PRECOMPUTED, *job, done, ids);
+		scalar_ids(HP_HASH_PRECOMPUTED, *job, done);
 }

@@ -15,6 +15,8 @@
 #include "engine/cpu_ids.h"
 
 #define LANES (VECTOR_BYTES / sizeof(uint32_t))
+#define COUNTING_LAG (4 * LANES)
+#define PREFETCH_BYTES 2048
 #define VECTOR_INLINE HP_INLINE VECTOR_TARGET
 
 typedef uint32_t Words __attribute__((vector_size(VECTOR_BYTES)));
@@ -143,57 +145,99 @@ hash_of(const char *keys, HpHash hash, uint32_t width)
 	return load_halves(keys, width);
 }
 
-VECTOR_INLINE uint64_t
-ids_for_modulus(HpPartitionJob job, uint32_t *ids, HpHash hash, uint32_t width,
-				bool power_of_two)
+VECTOR_INLINE Words
+digit_of(Words ids, const HpIdsJob *job, uint32_t reciprocal)
+{
+	Words high;
+
+	if (job->digit == HP_DIGIT_WHOLE)
+		return ids;
+	high = interleave_high_halves(
+		multiply_low_halves((Longs) ids, reciprocal),
+		multiply_low_halves((Longs) ids >> 32, reciprocal));
+	high >>= HP_RECIPROCAL_BITS - 32;
+	return job->digit == HP_DIGIT_HIGH ? high : ids - high * job->radix;
+}
+
+VECTOR_INLINE void
+count_digits(uint32_t *results, uint32_t *counters)
+{
+#pragma GCC unroll 16
+	for (size_t lane = 0; lane < LANES; lane++)
+		results[lane] = counters[results[lane]]++;
+}
+
+/*
+ * Hashing runs ahead of the remainder and counting behind it, so that the
+ * processor has three independent chains to overlap.
+ */
+VECTOR_INLINE void
+ids_for_modulus(HpIdsJob job, HpHash hash, uint32_t width, bool power_of_two)
 {
 	HpModulus modulus = hp_modulus(job.partitions);
+	uint32_t reciprocal = hp_radix_reciprocal(&job);
+	Halves next = hash_of(job.keys, hash, width);
 	uint64_t row;
 
-	for (row = 0; row + LANES <= job.rows; row += LANES)
+	for (row = 0; row < job.rows; row += LANES)
 	{
 		const char *keys = (const char *) job.keys + row * width;
-		Halves hashes = hash_of(keys, hash, width);
-		Words result;
+		Halves hashes = next;
+		Words ids;
 
-		__builtin_prefetch(keys + 2048);
+		__builtin_prefetch(keys + PREFETCH_BYTES);
+		if (row + LANES < job.rows)
+			next = hash_of(keys + LANES * width, hash, width);
 		if (power_of_two)
-			result = hashes.low & (job.partitions - 1);
+			ids = hashes.low & (job.partitions - 1);
 		else if (hash == HP_HASH_IDENTITY)
-			result = signed_remainder_of(hashes, modulus);
+			ids = signed_remainder_of(hashes, modulus);
 		else
-			result = remainder_of(hashes, modulus);
-		memcpy(ids + row, &result, sizeof(result));
+			ids = remainder_of(hashes, modulus);
+		ids = digit_of(ids, &job, reciprocal);
+		memcpy(job.results + row, &ids, sizeof(ids));
+		if (job.counters && row >= COUNTING_LAG)
+			count_digits(job.results + row - COUNTING_LAG, job.counters);
 	}
-	return row;
+	row = row > COUNTING_LAG ? row - COUNTING_LAG : 0;
+	for (; job.counters && row < job.rows; row += LANES)
+		count_digits(job.results + row, job.counters);
 }
 
 /* From here on, each choice becomes a constant and so gets a loop of its own.
  */
-VECTOR_INLINE uint64_t
-ids_for_width(HpPartitionJob job, uint32_t *ids, HpHash hash, uint32_t width)
+VECTOR_INLINE void
+ids_for_width(HpIdsJob job, HpHash hash, uint32_t width)
 {
 	if (job.partitions & (job.partitions - 1))
-		return ids_for_modulus(job, ids, hash, width, false);
-	return ids_for_modulus(job, ids, hash, width, true);
+		ids_for_modulus(job, hash, width, false);
+	else
+		ids_for_modulus(job, hash, width, true);
 }
 
-VECTOR_INLINE uint64_t
-ids_for_hash(HpPartitionJob job, uint32_t *ids, HpHash hash)
+VECTOR_INLINE void
+ids_for_hash(HpIdsJob job, HpHash hash)
 {
 	if (job.key_width == 4)
-		return ids_for_width(job, ids, hash, 4);
-	return ids_for_width(job, ids, hash, 8);
+		ids_for_width(job, hash, 4);
+	else
+		ids_for_width(job, hash, 8);
 }
 
 VECTOR_TARGET uint64_t
-VECTOR_FUNCTION(const HpPartitionJob *job, uint32_t *ids)
+VECTOR_FUNCTION(const HpIdsJob *job)
 {
+	HpIdsJob vectors = hp_ids_slice(*job, 0, job->rows / LANES * LANES);
+
+	if (vectors.rows == 0)
+		return 0;
 	if (job->hash == HP_HASH_POSTGRES)
-		return ids_for_hash(*job, ids, HP_HASH_POSTGRES);
-	if (job->hash == HP_HASH_MIX64)
-		return ids_for_hash(*job, ids, HP_HASH_MIX64);
-	if (job->hash == HP_HASH_IDENTITY)
-		return ids_for_hash(*job, ids, HP_HASH_IDENTITY);
-	return ids_for_width(*job, ids, HP_HASH_PRECOMPUTED, 8);
+		ids_for_hash(vectors, HP_HASH_POSTGRES);
+	else if (job->hash == HP_HASH_MIX64)
+		ids_for_hash(vectors, HP_HASH_MIX64);
+	else if (job->hash == HP_HASH_IDENTITY)
+		ids_for_hash(vectors, HP_HASH_IDENTITY);
+	else
+		ids_for_width(vectors, HP_HASH_PRECOMPUTED, 8);
+	return vectors.rows;
 }

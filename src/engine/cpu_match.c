@@ -29,6 +29,7 @@
 /* The golden ratio leaves consecutive keys without any collision. */
 #define FIRST_MULTIPLIER 0x9e3779b97f4a7c15
 
+#define CACHED_SLOTS 16384
 #define PREFETCH_ROWS 24
 
 typedef struct Table
@@ -67,11 +68,10 @@ count_slots(uint64_t rows)
 HP_INLINE Hash
 hash_key(Table table, uint64_t key)
 {
-	/* One instruction, where shifts by a variable would take several. */
-	unsigned __int128 shifted =
-		(unsigned __int128) (key * table.multiplier) * table.slots;
+	uint64_t hash = key * table.multiplier;
 
-	return (Hash){&table.entries[shifted >> 64], shifted};
+	return (Hash){&table.entries[hash >> (64 - __builtin_ctzll(table.slots))],
+				  hash * table.slots};
 }
 
 HP_INLINE uint64_t
@@ -97,7 +97,11 @@ head_row(Side build, uint64_t low_bits, bool first_round)
 HP_INLINE void
 prefetch_entry(Table table, Side side, size_t place, bool first_round)
 {
-	if (place + PREFETCH_ROWS < side.count)
+	size_t end = table.slots > CACHED_SLOTS && side.count > PREFETCH_ROWS ?
+					 side.count - PREFETCH_ROWS :
+					 0;
+
+	if (place < end)
 	{
 		size_t row = row_at(side, place + PREFETCH_ROWS, first_round);
 

@@ -2,22 +2,29 @@
  * cpu_partition.c
  *		The partition job on the CPU.
  *
- * Keys are hashed once, in blocks whose ids stay in the first-level cache.  If
- * the partitions are too many for one pass, an id is split in two digits, and
- * each column is sorted by the low one into a spare column and from there by
- * the high one.
+ * If the partitions are too many for one pass, an id is split in two digits.
+ * Each column is then sorted by the low one into a spare column, and from there
+ * by the high one.  Ids are never stored for later: to hash a key again costs
+ * less than to move its id.
  */
+#include <stdbool.h>
 #include <string.h>
 
 #include "engine/cpu.h"
-#include "engine/cpu_ids.h"
 #include "engine/cpu_pass.h"
 #include "engine/cpu_scratch.h"
 
-/* Multiplying by 2^40 / radix, rounded up, divides any id exactly. */
-#define RECIPROCAL_BITS 40
+/* As many output streams as the second-level cache and TLB can follow. */
+#define MAX_FANOUT 4096
 
-_Static_assert(HP_PASS_MAX_FANOUT *HP_PASS_MAX_FANOUT >= HP_MAX_PARTITIONS,
+/* A pass whose whole output stays in the last-level cache may have more. */
+#define CACHED_ROWS (1 << 20)
+#define MAX_CACHED_FANOUT 65536
+
+/* Ids that are only counted stay in the first-level cache. */
+#define COUNT_BLOCK_ROWS 2048
+
+_Static_assert(HP_MAX_PARTITIONS / MAX_FANOUT <= MAX_FANOUT,
 			   "two passes are enough");
 
 /* The keys are the last of the job's columns. */
@@ -56,7 +63,7 @@ choose_radix(uint32_t partitions)
 
 	while (radix * radix < partitions)
 		radix *= 2;
-	return radix < HP_PASS_MAX_FANOUT ? radix + 1 : radix;
+	return radix < MAX_FANOUT ? radix + 1 : radix;
 }
 
 static uint32_t
@@ -65,130 +72,94 @@ high_fanout(uint32_t partitions)
 	return (partitions - 1) / choose_radix(partitions) + 1;
 }
 
-static uint32_t
-block_rows(const HpPartitionJob *job, uint64_t first_row)
+static bool
+fits_one_pass(const HpPartitionJob *job)
 {
-	uint64_t left = job->rows - first_row;
-
-	return left < HP_PASS_BLOCK_ROWS ? left : HP_PASS_BLOCK_ROWS;
+	return job->partitions <= MAX_FANOUT ||
+		   (job->partitions <= MAX_CACHED_FANOUT &&
+			job->partitions <= job->rows && job->rows <= CACHED_ROWS);
 }
 
-/* The ids are in the job's output if it has one, and otherwise in buffer. */
-static const uint32_t *
-hash_block(const HpPartitionJob *job, uint64_t first_row, uint32_t *buffer)
+static HpIdsJob
+ids_of(const HpPartitionJob *job, const void *keys)
 {
-	HpPartitionJob block = *job;
-	uint32_t *ids = job->ids ? job->ids + first_row : buffer;
-
-	block.keys = (const char *) job->keys + first_row * job->key_width;
-	block.rows = block_rows(job, first_row);
-	hp_cpu_ids(&block, ids);
-	return ids;
+	return (HpIdsJob){.rows = job->rows,
+					  .partitions = job->partitions,
+					  .hash = job->hash,
+					  .key_width = job->key_width,
+					  .keys = keys};
 }
 
+/* The keys are the job's, in any order. */
 static void
-clear_counts(const HpPartitionJob *job)
+count_offsets(const HpPartitionJob *job, const void *keys)
 {
-	if (job->offsets)
-		memset(job->offsets, 0, (job->partitions + 1) * sizeof(uint64_t));
-}
-
-static void
-count_ids(uint64_t *offsets, const uint32_t *ids, uint32_t count)
-{
-	if (!offsets)
-		return;
-#pragma GCC unroll 4
-	for (uint32_t i = 0; i < count; i++)
-		(offsets + 1)[ids[i]]++;
-}
-
-static void
-sum_counts(const HpPartitionJob *job)
-{
+	uint32_t ids[COUNT_BLOCK_ROWS];
+	uint64_t *counts = job->offsets + 1;
 	uint64_t sum = 0;
 
-	for (uint32_t id = 1; job->offsets && id <= job->partitions; id++)
-		job->offsets[id] = sum += job->offsets[id];
+	memset(job->offsets, 0, (job->partitions + 1) * sizeof(uint64_t));
+	for (uint64_t row = 0; row < job->rows; row += COUNT_BLOCK_ROWS)
+	{
+		HpIdsJob block = hp_ids_slice(ids_of(job, keys), row, COUNT_BLOCK_ROWS);
+
+		block.results = ids;
+		hp_cpu_ids(&block);
+#pragma GCC unroll 4
+		for (uint64_t i = 0; i < block.rows; i++)
+			counts[ids[i]]++;
+	}
+	for (uint32_t id = 0; id < job->partitions; id++)
+		counts[id] = sum += counts[id];
 }
 
 static void
-count_only(const HpPartitionJob *job)
+move_in_one_pass(const HpPartitionJob *job, void *scratch)
 {
-	uint32_t buffer[HP_PASS_BLOCK_ROWS];
-
-	clear_counts(job);
-	for (uint64_t row = 0; row < job->rows; row += HP_PASS_BLOCK_ROWS)
-		count_ids(job->offsets, hash_block(job, row, buffer),
-				  block_rows(job, row));
-	sum_counts(job);
-}
-
-static void
-move_in_one_pass(const HpPartitionJob *job, char *scratch)
-{
-	HpPass pass = hp_pass_create(job->rows, job->partitions, scratch);
-	uint32_t buffer[HP_PASS_BLOCK_ROWS];
-
-	for (uint64_t row = 0; row < job->rows; row += HP_PASS_BLOCK_ROWS)
-		hp_pass_add(&pass, row, hash_block(job, row, buffer),
-					block_rows(job, row));
-	hp_pass_finish(&pass, job->offsets);
+	HpPass pass = hp_pass_plan(ids_of(job, job->keys), job->partitions,
+							   job->offsets, scratch);
 
 	for (uint32_t i = 0; i <= job->ncolumns; i++)
 		if (column_at(job, i).out)
 			hp_pass_move(&pass, column_at(job, i));
 }
 
-/* Also counts the ids, and leaves their high digits in input order. */
-static void
-plan_low_pass(const HpPartitionJob *job, const HpPass *low,
-			  uint32_t *high_digits)
+static HpPass
+plan_digit(const HpPartitionJob *job, const void *keys, HpDigit digit,
+		   void *memory)
 {
-	uint32_t radix = low->fanout;
-	uint64_t reciprocal = ((uint64_t) 1 << RECIPROCAL_BITS) / radix + 1;
-	uint32_t buffer[HP_PASS_BLOCK_ROWS];
+	HpIdsJob digits = ids_of(job, keys);
 
-	clear_counts(job);
-	for (uint64_t row = 0; row < job->rows; row += HP_PASS_BLOCK_ROWS)
-	{
-		const uint32_t *ids = hash_block(job, row, buffer);
-		uint32_t count = block_rows(job, row);
-
-		count_ids(job->offsets, ids, count);
-#pragma GCC unroll 4
-		for (uint32_t i = 0; i < count; i++)
-		{
-			uint32_t high = ids[i] * reciprocal >> RECIPROCAL_BITS;
-
-			buffer[i] = ids[i] - high * radix;
-			high_digits[row + i] = high;
-		}
-		hp_pass_add(low, row, buffer, count);
-	}
-	sum_counts(job);
-	hp_pass_finish(low, NULL);
+	digits.digit = digit;
+	digits.radix = choose_radix(job->partitions);
+	return hp_pass_plan(digits,
+						digit == HP_DIGIT_LOW ? digits.radix :
+												high_fanout(job->partitions),
+						NULL, memory);
 }
 
 static void
 move_in_two_passes(const HpPartitionJob *job, char *scratch)
 {
-	uint32_t radix = choose_radix(job->partitions);
-	char *high_memory = scratch + hp_pass_size(job->rows, radix);
-	HpPass low = hp_pass_create(job->rows, radix, scratch);
-	HpPass high =
-		hp_pass_create(job->rows, high_fanout(job->partitions), high_memory);
-	void *spare = high_memory + hp_pass_size(job->rows, high.fanout);
+	char *high_memory =
+		scratch + hp_pass_size(job->rows, choose_radix(job->partitions));
+	void *spare =
+		high_memory + hp_pass_size(job->rows, high_fanout(job->partitions));
+	HpPass low = plan_digit(job, job->keys, HP_DIGIT_LOW, scratch);
+	HpPass high;
 
-	plan_low_pass(job, &low, spare);
-	hp_pass_move(&low, (HpColumn){spare, high.tags, sizeof(uint32_t)});
-	for (uint64_t row = 0; row < job->rows; row += HP_PASS_BLOCK_ROWS)
-		hp_pass_add(&high, row, high.tags + row, block_rows(job, row));
-	hp_pass_finish(&high, NULL);
+	hp_pass_move(&low, (HpColumn){job->keys, spare, job->key_width});
+	high = plan_digit(job, spare, HP_DIGIT_HIGH, high_memory);
 
-	for (uint32_t i = 0; i <= job->ncolumns; i++)
+	/* In this order, the keys use only a few counts at a time. */
+	if (job->offsets)
+		count_offsets(job, spare);
+	if (job->keys_out)
+		hp_pass_move(&high, (HpColumn){spare, job->keys_out, job->key_width});
+
+	for (uint32_t i = 0; i < job->ncolumns; i++)
 	{
-		HpColumn column = column_at(job, i);
+		HpColumn column = job->columns[i];
 
 		if (!column.out)
 			continue;
@@ -204,20 +175,30 @@ hp_cpu_partition_scratch(const HpPartitionJob *job)
 
 	if (width == 0)
 		return 0;
-	if (job->partitions <= HP_PASS_MAX_FANOUT)
+	if (fits_one_pass(job))
 		return HP_SCRATCH_ALIGNMENT + hp_pass_size(job->rows, job->partitions);
 	return HP_SCRATCH_ALIGNMENT +
 		   hp_pass_size(job->rows, choose_radix(job->partitions)) +
 		   hp_pass_size(job->rows, high_fanout(job->partitions)) +
-		   job->rows * (width > sizeof(uint32_t) ? width : sizeof(uint32_t));
+		   job->rows * (width > job->key_width ? width : job->key_width);
 }
 
 void
 hp_cpu_partition(const HpPartitionJob *job, void *scratch)
 {
+	if (job->ids)
+	{
+		HpIdsJob ids = ids_of(job, job->keys);
+
+		ids.results = job->ids;
+		hp_cpu_ids(&ids);
+	}
 	if (widest_output(job) == 0)
-		count_only(job);
-	else if (job->partitions <= HP_PASS_MAX_FANOUT)
+	{
+		if (job->offsets)
+			count_offsets(job, job->keys);
+	}
+	else if (fits_one_pass(job))
 		move_in_one_pass(job, hp_align_scratch(scratch));
 	else
 		move_in_two_passes(job, hp_align_scratch(scratch));

@@ -12,83 +12,49 @@
 
 #include "engine/cpu_pass.h"
 
-#define RANK_BITS 20
-#define CHUNK_ROWS ((uint64_t) 1 << RANK_BITS)
 #define CACHE_LINE 64
 
-_Static_assert(HP_PASS_MAX_FANOUT <= 1 << (32 - RANK_BITS),
-			   "a tag has 32 bits");
-_Static_assert(CHUNK_ROWS % HP_PASS_BLOCK_ROWS == 0, "a block is in one chunk");
+/* At least one bit is left to the digit, so that a full count fits. */
+static int
+count_rank_bits(uint32_t fanout)
+{
+	return __builtin_clz((fanout - 1) | 1);
+}
 
 static uint64_t
-count_chunks(uint64_t rows)
+count_chunks(uint64_t rows, int rank_bits)
 {
-	return (rows + CHUNK_ROWS - 1) / CHUNK_ROWS;
-}
-
-static uint64_t *
-bases_of(const HpPass *pass, uint64_t chunk)
-{
-	return pass->bases + chunk * pass->fanout;
-}
-
-static uint32_t
-first_tag(uint32_t digit)
-{
-	return digit << RANK_BITS;
+	return (rows + ((uint64_t) 1 << rank_bits) - 1) >> rank_bits;
 }
 
 size_t
 hp_pass_size(uint64_t rows, uint32_t fanout)
 {
-	return (count_chunks(rows) * fanout + (fanout + rows + 1) / 2) *
-		   sizeof(uint64_t);
+	uint64_t bases = count_chunks(rows, count_rank_bits(fanout)) * fanout;
+
+	return (bases + (fanout + rows + 1) / 2) * sizeof(uint64_t);
 }
 
-HpPass
-hp_pass_create(uint64_t rows, uint32_t fanout, void *memory)
-{
-	HpPass pass = {.rows = rows, .fanout = fanout, .bases = memory};
-
-	pass.next_tag = (uint32_t *) bases_of(&pass, count_chunks(rows));
-	pass.tags = pass.next_tag + fanout;
-	for (uint32_t digit = 0; digit < fanout; digit++)
-		pass.next_tag[digit] = first_tag(digit);
-	return pass;
-}
-
-/* Until the pass is finished, a chunk's bases hold its counts. */
+/* Tag the chunk's rows, and leave its counts where its bases will be. */
 static void
-close_chunk(const HpPass *pass, uint64_t chunk)
+count_chunk(const HpPass *pass, HpIdsJob digits, uint64_t chunk)
 {
-	uint64_t *counts = bases_of(pass, chunk);
+	uint64_t first = chunk << pass->rank_bits;
+	uint64_t *counts = pass->bases + chunk * pass->fanout;
 
+	digits = hp_ids_slice(digits, first, (uint64_t) 1 << pass->rank_bits);
+	digits.results = pass->tags + first;
+	digits.counters = pass->tags + pass->rows;
 	for (uint32_t digit = 0; digit < pass->fanout; digit++)
-	{
-		counts[digit] = pass->next_tag[digit] - first_tag(digit);
-		pass->next_tag[digit] = first_tag(digit);
-	}
+		digits.counters[digit] = digit << pass->rank_bits;
+	hp_cpu_ids(&digits);
+	for (uint32_t digit = 0; digit < pass->fanout; digit++)
+		counts[digit] = digits.counters[digit] - (digit << pass->rank_bits);
 }
 
-void
-hp_pass_add(const HpPass *pass, uint64_t first_row, const uint32_t *digits,
-			uint32_t count)
+static void
+counts_to_bases(const HpPass *pass, uint64_t chunks, uint64_t *offsets)
 {
-	uint32_t *next_tag = pass->next_tag;
-	uint32_t *tags = pass->tags + first_row;
-	uint64_t end = first_row + count;
-
-#pragma GCC unroll 4
-	for (uint32_t i = 0; i < count; i++)
-		tags[i] = next_tag[digits[i]]++;
-	if (end % CHUNK_ROWS == 0 || end == pass->rows)
-		close_chunk(pass, first_row / CHUNK_ROWS);
-}
-
-void
-hp_pass_finish(const HpPass *pass, uint64_t *offsets)
-{
-	uint64_t chunks = count_chunks(pass->rows);
 	uint64_t offset = 0;
 
 	for (uint32_t digit = 0; digit < pass->fanout; digit++)
@@ -97,15 +63,28 @@ hp_pass_finish(const HpPass *pass, uint64_t *offsets)
 			offsets[digit] = offset;
 		for (uint64_t chunk = 0; chunk < chunks; chunk++)
 		{
-			uint64_t *base = &bases_of(pass, chunk)[digit];
+			uint64_t *base = &pass->bases[chunk * pass->fanout + digit];
 			uint64_t count = *base;
 
-			*base = offset - first_tag(digit);
+			*base = offset - (digit << pass->rank_bits);
 			offset += count;
 		}
 	}
 	if (offsets)
 		offsets[pass->fanout] = offset;
+}
+
+HpPass
+hp_pass_plan(HpIdsJob digits, uint32_t fanout, uint64_t *offsets, void *memory)
+{
+	HpPass pass = {digits.rows, count_rank_bits(fanout), fanout, memory, NULL};
+	uint64_t chunks = count_chunks(pass.rows, pass.rank_bits);
+
+	pass.tags = (uint32_t *) (pass.bases + chunks * fanout);
+	for (uint64_t chunk = 0; chunk < chunks; chunk++)
+		count_chunk(&pass, digits, chunk);
+	counts_to_bases(&pass, chunks, offsets);
+	return pass;
 }
 
 /*
@@ -116,17 +95,20 @@ HP_INLINE void
 move_pieces(const HpPass *pass, HpColumn column, size_t width, size_t piece)
 {
 	const uint32_t *tags = pass->tags;
+	int rank_bits = pass->rank_bits;
+	uint64_t chunk_rows = (uint64_t) 1 << rank_bits;
 
-	for (uint64_t first = 0; first < pass->rows; first += CHUNK_ROWS)
+	for (uint64_t first = 0; first < pass->rows; first += chunk_rows)
 	{
-		const uint64_t *bases = bases_of(pass, first / CHUNK_ROWS);
+		const uint64_t *bases =
+			pass->bases + (first >> rank_bits) * pass->fanout;
 		uint64_t end =
-			pass->rows - first < CHUNK_ROWS ? pass->rows : first + CHUNK_ROWS;
+			pass->rows - first < chunk_rows ? pass->rows : first + chunk_rows;
 
 #pragma GCC unroll 4
 		for (uint64_t row = first; row < end; row++)
 		{
-			uint64_t place = bases[tags[row] >> RANK_BITS] + tags[row];
+			uint64_t place = bases[tags[row] >> rank_bits] + tags[row];
 			const char *from = (const char *) column.in + row * width;
 			char *to = (char *) column.out + place * width;
 
