@@ -51,8 +51,9 @@ hp_remainder(uint64_t hash, HpModulus modulus)
 #endif
 	/* The quotient is at most one too small, so 32 bits hold the rest. */
 	uint32_t rest = (uint32_t) hash - (uint32_t) quotient * modulus.partitions;
+	uint32_t less = rest - modulus.partitions; /* wraps if rest is right */
 
-	return rest >= modulus.partitions ? rest - modulus.partitions : rest;
+	return less < rest ? less : rest;
 }
 
 /* The remainder that rounds down: -1 at 3 partitions gives 2. */
