@@ -52,6 +52,13 @@ widest_output(const HpPartitionJob *job)
 	return widest;
 }
 
+static void
+resolve_if_reused(const HpPartitionJob *job, HpPass *pass)
+{
+	if (job->ncolumns + (job->keys_out != NULL) > 1)
+		hp_pass_resolve(pass);
+}
+
 /*
  * The low digit's fanout: near the square root, but odd if it can be.  Streams
  * that are a power of two apart compete for the same cache and TLB sets.
@@ -119,6 +126,7 @@ move_in_one_pass(const HpPartitionJob *job, void *scratch)
 	HpPass pass = hp_pass_plan(ids_of(job, job->keys), job->partitions,
 							   job->offsets, scratch);
 
+	resolve_if_reused(job, &pass);
 	for (uint32_t i = 0; i <= job->ncolumns; i++)
 		if (column_at(job, i).out)
 			hp_pass_move(&pass, column_at(job, i));
@@ -129,13 +137,16 @@ plan_digit(const HpPartitionJob *job, const void *keys, HpDigit digit,
 		   void *memory)
 {
 	HpIdsJob digits = ids_of(job, keys);
+	HpPass pass;
 
 	digits.digit = digit;
 	digits.radix = choose_radix(job->partitions);
-	return hp_pass_plan(digits,
+	pass = hp_pass_plan(digits,
 						digit == HP_DIGIT_LOW ? digits.radix :
 												high_fanout(job->partitions),
 						NULL, memory);
+	resolve_if_reused(job, &pass);
+	return pass;
 }
 
 static void

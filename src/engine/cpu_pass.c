@@ -87,37 +87,82 @@ hp_pass_plan(HpIdsJob digits, uint32_t fanout, uint64_t *offsets, void *memory)
 	return pass;
 }
 
+static uint64_t
+chunk_end(const HpPass *pass, uint64_t row)
+{
+	uint64_t end = row + ((uint64_t) 1 << pass->rank_bits);
+
+	return end < pass->rows ? end : pass->rows;
+}
+
+static const uint64_t *
+chunk_bases(const HpPass *pass, uint64_t row)
+{
+	return pass->bases + (row >> pass->rank_bits) * pass->fanout;
+}
+
+void
+hp_pass_resolve(HpPass *pass)
+{
+	uint32_t *tags = pass->tags;
+	int rank_bits = pass->rank_bits;
+
+	if (pass->rows > UINT32_MAX)
+		return;
+	for (uint64_t row = 0; row < pass->rows;)
+	{
+		const uint64_t *bases = chunk_bases(pass, row);
+		uint64_t end = chunk_end(pass, row);
+
+#pragma GCC unroll 4
+		for (; row < end; row++)
+			tags[row] += bases[tags[row] >> rank_bits];
+	}
+	pass->bases = NULL;
+}
+
 /*
  * A value is copied as its first and last piece, which may overlap, so that
  * every width takes two moves of a constant size.
  */
 HP_INLINE void
-move_pieces(const HpPass *pass, HpColumn column, size_t width, size_t piece)
+move_value(HpColumn column, uint64_t row, uint64_t place, size_t width,
+		   size_t piece)
 {
-	const uint32_t *tags = pass->tags;
-	int rank_bits = pass->rank_bits;
-	uint64_t chunk_rows = (uint64_t) 1 << rank_bits;
+	const char *from = (const char *) column.in + row * width;
+	char *to = (char *) column.out + place * width;
 
-	for (uint64_t first = 0; first < pass->rows; first += chunk_rows)
+	memcpy(to, from, piece);
+	if (width > piece)
+		memcpy(to + width - piece, from + width - piece, piece);
+
+	/* The processor itself follows only a few streams. */
+	__builtin_prefetch(to + width + CACHE_LINE - 1, 0, 2);
+}
+
+HP_INLINE void
+move_pieces(HpPass pass, HpColumn column, size_t width, size_t piece)
+{
+	uint64_t row = 0;
+
+	if (!pass.bases)
 	{
-		const uint64_t *bases =
-			pass->bases + (first >> rank_bits) * pass->fanout;
-		uint64_t end =
-			pass->rows - first < chunk_rows ? pass->rows : first + chunk_rows;
+#pragma GCC unroll 4
+		for (; row < pass.rows; row++)
+			move_value(column, row, pass.tags[row], width, piece);
+	}
+	while (row < pass.rows)
+	{
+		const uint64_t *bases = chunk_bases(&pass, row);
+		uint64_t end = chunk_end(&pass, row);
 
 #pragma GCC unroll 4
-		for (uint64_t row = first; row < end; row++)
+		for (; row < end; row++)
 		{
-			uint64_t place = bases[tags[row] >> rank_bits] + tags[row];
-			const char *from = (const char *) column.in + row * width;
-			char *to = (char *) column.out + place * width;
+			uint32_t tag = pass.tags[row];
 
-			memcpy(to, from, piece);
-			if (width > piece)
-				memcpy(to + width - piece, from + width - piece, piece);
-
-			/* The processor itself follows only a few streams. */
-			__builtin_prefetch(to + width + CACHE_LINE - 1, 0, 2);
+			move_value(column, row, bases[tag >> pass.rank_bits] + tag, width,
+					   piece);
 		}
 	}
 }
@@ -126,9 +171,9 @@ HP_INLINE void
 move_column(const HpPass *pass, HpColumn column, size_t piece)
 {
 	if (column.width == piece)
-		move_pieces(pass, column, piece, piece);
+		move_pieces(*pass, column, piece, piece);
 	else
-		move_pieces(pass, column, column.width, piece);
+		move_pieces(*pass, column, column.width, piece);
 }
 
 void
@@ -145,5 +190,5 @@ hp_pass_move(const HpPass *pass, HpColumn column)
 	else if (column.width >= 2)
 		move_column(pass, column, 2);
 	else
-		move_pieces(pass, column, 1, 1);
+		move_pieces(*pass, column, 1, 1);
 }

@@ -12,7 +12,7 @@ typedef struct HpPass
 	uint64_t rows;
 	int rank_bits; /* a chunk has 2^rank_bits rows */
 	uint32_t fanout;
-	uint64_t *bases; /* for each chunk and each digit */
+	uint64_t *bases; /* for each chunk and digit; NULL if tags are places */
 	uint32_t *tags;	 /* for each row */
 } HpPass;
 
@@ -25,6 +25,9 @@ extern size_t hp_pass_size(uint64_t rows, uint32_t fanout);
  */
 extern HpPass hp_pass_plan(HpIdsJob digits, uint32_t fanout, uint64_t *offsets,
 						   void *memory);
+
+/* Optional: it costs about what it saves on one move. */
+extern void hp_pass_resolve(HpPass *pass);
 
 extern void hp_pass_move(const HpPass *pass, HpColumn column);
 

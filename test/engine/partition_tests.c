@@ -226,17 +226,19 @@ test_many_columns(Suite *suite)
 static void
 test_large(Suite *suite)
 {
-	static const uint32_t partitions[] = {32, 1000, 5000, 300007};
-	static const uint8_t widths[] = {1, 6, 16, 8};
+	static const uint32_t partitions[] = {32, 1000, 4096, 4000, 5000, 300007};
+	static const uint8_t widths[] = {1, 6, 0, 2, 16, 8};
+	static const KeyShape shapes[] = {KEYS_RANDOM, KEYS_ZIPF,	KEYS_RANDOM,
+									  KEYS_EQUAL,  KEYS_RANDOM, KEYS_ZIPF};
 
 	for (size_t i = 0; i < LENGTH(partitions); i++)
 	{
 		PartitionCase c =
 			make_case(suite, 8 * most_rows(suite) + i, partitions[i]);
 
-		c.ncolumns = 1;
+		c.ncolumns = widths[i] > 0;
 		c.widths[0] = widths[i];
-		c.shape = i % 2 ? KEYS_ZIPF : KEYS_RANDOM;
+		c.shape = shapes[i];
 		check_partition(suite, &c);
 	}
 }
