@@ -24,6 +24,11 @@ $(error something that "make $(self_contained)" needs is missing)
 endif
 endif
 
+ifeq ($(MAKECMDGOALS),demo)
+$(info Building hashpart ...)
+.SILENT:
+endif
+
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 ifeq ($(wildcard $(PGXS)),)
 $(error $(PG_CONFIG) does not lead to PGXS; see docs/install.md)
