@@ -225,6 +225,7 @@ sub baseline
 		@figures) // $figures[0];
 }
 
+# Returns the figures, each with its result.
 sub compare
 {
 	my ($title, $options, @variants) = @_;
@@ -253,7 +254,7 @@ sub compare
 		Bench::Report::figure(%figure);
 		push @figures, \%figure;
 	}
-	return;
+	return @figures;
 }
 
 1;
