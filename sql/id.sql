@@ -55,7 +55,7 @@ SELECT hashpart_id(p, 'abc') = hashpart_id(p, 'abc'::text) AS literal,
        hashpart_id(p, VARIADIC ARRAY['a', 'b']) = hashpart_id(p, 'a', 'b') AS spread_text,
        hashpart_id(p, ARRAY[1, 2]) <> hashpart_id(p, 1, 2) AS one_key,
        hashpart_id(p, VARIADIC NULL::int[]) = 0 AS null_array,
-       hashpart_id(p, NULL) = 0 AS null_key
+       hashpart_id_using('identity', p, NULL) = 0 AS null_key
 FROM (VALUES (16777216)) v(p);
 
 -- In an index and a generated column

@@ -67,6 +67,13 @@ CREATE TEMP TABLE own AS TABLE parallel_rows;
 SELECT row_count FROM hashpart_offsets('own', 'k', 1);
 SELECT workers FROM hashpart_last_run();
 
+-- Nor are there workers if a constraint runs, which may start a subtransaction.
+CREATE FUNCTION pg_temp.fine(int) RETURNS bool LANGUAGE plpgsql
+AS 'BEGIN RETURN true; EXCEPTION WHEN OTHERS THEN RETURN false; END';
+CREATE DOMAIN pg_temp.checked AS int CHECK (pg_temp.fine(VALUE));
+SELECT sum(cardinality(n))
+FROM hashpart_scan('parallel_rows', 'k', 2) AS (p int, o int8, n pg_temp.checked[]);
+
 -- A query may have a parallel plan of its own.
 SET parallel_tuple_cost = 0;
 SELECT ARRAY(SELECT unnest(n)

@@ -118,9 +118,11 @@ static List *
 key_columns(FunctionCallInfo fcinfo, int number)
 {
 	char *key = TextDatumGetCString(hp_arg_not_null(fcinfo, number, "key"));
+	bool has_call = strchr(key, '(') != NULL && strchr(key, '"') == NULL;
 	List *names;
 
-	if (!SplitIdentifierString(pstrdup(key), ',', &names) || names == NIL)
+	if (has_call || !SplitIdentifierString(pstrdup(key), ',', &names) ||
+		names == NIL)
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_INVALID_NAME),

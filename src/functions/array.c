@@ -5,6 +5,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "functions/arguments.h"
 #include "functions/array_writer.h"
@@ -111,14 +113,29 @@ put_partitions(const ArrayCall *self, HpCursor *cursor, ReturnSetInfo *result)
 	}
 }
 
+/* Keys come back in their own type, and an int2vector has rules of its own. */
+static void
+refuse_vector(Oid type)
+{
+	Oid array = get_array_type(get_base_element_type(type));
+
+	if (getBaseType(type) != array)
+		ereport(ERROR,
+				(errcode(ERRCODE_DATATYPE_MISMATCH),
+				 errmsg("cannot return keys as type %s", format_type_be(type)),
+				 errhint("Cast them to %s.", format_type_be(array))));
+}
+
 PG_FUNCTION_INFO_V1(hashpart);
 Datum
 hashpart(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = hp_result_begin(fcinfo);
 	ArrayCall self = begin_array_call(fcinfo, HP_WORK_MOVE);
-	HpStore *store = collect_array(&self);
+	HpStore *store;
 
+	refuse_vector(hp_arg_type(fcinfo, 0));
+	store = collect_array(&self);
 	hp_call_enter(self.call, HP_PHASE_OUTPUT);
 	put_partitions(
 		&self,

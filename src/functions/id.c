@@ -21,17 +21,22 @@ typedef struct CallSite
 } CallSite;
 
 static HpKey *
-make_key(const HpVariadic *arguments, HpHash hash)
+make_key(FunctionCallInfo fcinfo, const HpVariadic *arguments, HpHash hash)
 {
 	HpKey *key = hp_key_create(hash, arguments->ntypes);
 
 	for (int i = 0; i < arguments->ntypes; i++)
 	{
-		bool untyped = arguments->types[i] == UNKNOWNOID;
+		Oid type = arguments->types[i];
+		Oid collation = arguments->collations[i];
 
-		hp_key_set_type(key, i, untyped ? TEXTOID : arguments->types[i],
-						untyped ? DEFAULT_COLLATION_OID :
-								  arguments->collations[i],
+		/* An untyped literal is text, but a bare NULL suits every hash. */
+		if (type == UNKNOWNOID)
+		{
+			type = PG_ARGISNULL(arguments->first + i) ? INT4OID : TEXTOID;
+			collation = DEFAULT_COLLATION_OID;
+		}
+		hp_key_set_type(key, i, type, collation,
 						psprintf("key column %d", i + 1));
 	}
 	return key;
@@ -53,7 +58,7 @@ prepare_call_site(FunctionCallInfo fcinfo, HpHash hash, int first_key)
 		site->arguments = hp_variadic_create(fcinfo, first_key);
 		fcinfo->flinfo->fn_extra = site;
 	}
-	site->keys[hash] = make_key(site->arguments, hash);
+	site->keys[hash] = make_key(fcinfo, site->arguments, hash);
 	MemoryContextSwitchTo(caller);
 	return site;
 }

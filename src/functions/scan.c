@@ -7,7 +7,7 @@
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
+#include "utils/typcache.h"
 
 #include "functions/arguments.h"
 #include "functions/array_writer.h"
@@ -141,7 +141,8 @@ create_output(ReturnSetInfo *result, TupleDesc fields)
 
 		hp_array_writer_init(&output.arrays[i], element);
 		if (element != column->atttypid &&
-			get_typtype(element) == TYPTYPE_DOMAIN)
+			get_typtype(element) == TYPTYPE_DOMAIN &&
+			DomainHasConstraints(element))
 		{
 			DomainCheck *check = palloc(sizeof(DomainCheck));
 
@@ -228,8 +229,13 @@ hashpart_scan(PG_FUNCTION_ARGS)
 	uint32 partitions = hp_arg_partitions(fcinfo, 2);
 	HpScan *scan = hp_arg_scan(fcinfo, hp_column_list_names(result->setDesc));
 	Output output = create_output(result, scan->fields);
-	HpStore *store = collect_source(scan, partitions);
+	HpStore *store;
 
+	/* Rows are put out in parallel mode, which a constraint might not bear. */
+	if (output.domain_checks != NIL)
+		scan->processes = 1;
+
+	store = collect_source(scan, partitions);
 	hp_call_enter(scan->call, HP_PHASE_OUTPUT);
 	put_rows(&output, store, &scan->input->stored_type);
 	hp_store_close(store);
