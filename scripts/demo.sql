@@ -10,14 +10,15 @@ CREATE EXTENSION hashpart;
 SELECT * FROM hashpart_offsets('pgbench_accounts', 'aid', 8);
 \set ECHO none
 
-\echo 'The rows themselves, grouped by partition, in batches of arrays:'
+\echo 'The rows come grouped, in batches of arrays. The first of each partition:'
 \echo
 \set ECHO queries
-SELECT partition_id, start_offset, cardinality(aid) AS row_count,
+SELECT DISTINCT ON (partition_id)
+       partition_id, start_offset, cardinality(aid) AS batch_rows,
        aid[1:4] AS first_aids, bid[1:4] AS their_bids
 FROM hashpart_scan('pgbench_accounts', 'aid', 8)
   AS (partition_id int, start_offset bigint, aid int[], bid int[])
-LIMIT 8;
+ORDER BY partition_id, start_offset;
 \set ECHO none
 
 SELECT format('Engine: %s, because %s.', engine, CASE
