@@ -26,9 +26,10 @@
 
 #define CONTESTED ((uint64_t) 1)
 
-/* The golden ratio leaves consecutive keys without any collision. */
+/* The golden ratio spreads consecutive keys most evenly. */
 #define FIRST_MULTIPLIER 0x9e3779b97f4a7c15
 
+/* A table of up to this size is not worth prefetching. */
 #define CACHED_SLOTS 16384
 #define PREFETCH_ROWS 24
 
