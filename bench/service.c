@@ -184,12 +184,12 @@ fill_keys(void *keys, uint64_t seed)
 		((uint64_t *) keys)[i] = hp_mix64_combine(seed << 32, i);
 }
 
-/* "work" has room for two chunks. */
 static void
-check_result(const Job *job, uint64_t seed, char *work)
+check_result(const Job *job, uint64_t seed)
 {
-	static HpLayout ours;
-	static HpLayout right;
+	char *work = allocate(2 * HP_CHUNK_BYTES);
+	HpLayout ours;
+	HpLayout right;
 	const HpPartitionJob *got = &ours.job.partition;
 	const HpPartitionJob *expected = &right.job.partition;
 	void *scratch;
@@ -205,14 +205,16 @@ check_result(const Job *job, uint64_t seed, char *work)
 		memcmp(got->offsets, expected->offsets,
 			   (PARTITIONS + 1) * sizeof(uint64_t)) != 0)
 		errx(EXIT_FAILURE, "the service's result is wrong");
+	free(work);
 }
 
 static double
-time_round(uint64_t seed, char *work)
+time_round(uint64_t seed)
 {
 	double ms;
 
 	lease_chunks();
+#pragma omp parallel for
 	for (int i = 0; i < njobs; i++)
 		fill_keys(jobs[i].chunk, seed + i);
 
@@ -223,9 +225,10 @@ time_round(uint64_t seed, char *work)
 		await_reply(jobs[i].peer, HP_REPLY_DONE);
 	ms += hp_clock_ms();
 
+#pragma omp parallel for
 	for (int i = 0; i < njobs; i++)
 	{
-		check_result(&jobs[i], seed + i, work);
+		check_result(&jobs[i], seed + i);
 		munmap(jobs[i].chunk, HP_CHUNK_BYTES);
 		send_request(&jobs[i], HP_REQUEST_RELEASE);
 	}
@@ -235,7 +238,6 @@ time_round(uint64_t seed, char *work)
 int
 main(int argc, char **argv)
 {
-	char *work = allocate(2 * HP_CHUNK_BYTES);
 	uint64_t keys = argc == 5 ? strtoull(argv[2], NULL, 10) : 0;
 	uint32_t key_width = argc == 5 ? strtoul(argv[3], NULL, 10) : 0;
 	HpServiceProcess service;
@@ -247,7 +249,7 @@ main(int argc, char **argv)
 	service = start_service(argv[1], (int) strtol(argv[4], NULL, 10));
 	for (int round = 0; round < ROUNDS; round++)
 	{
-		double ms = time_round((uint64_t) round * HP_MAX_CHUNKS, work);
+		double ms = time_round((uint64_t) round * HP_MAX_CHUNKS);
 
 		best = round == 0 || ms < best ? ms : best;
 	}
@@ -258,6 +260,5 @@ main(int argc, char **argv)
 	waitpid(service.pid, NULL, 0);
 
 	time_bare_copies(keys * key_width);
-	free(work);
 	return EXIT_SUCCESS;
 }

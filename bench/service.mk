@@ -5,5 +5,5 @@ bench-sql: build/bench/service
 
 build/bench/service: bench/service.c $(PROTOCOL_SOURCES) $(wildcard src/engine/cpu*.c) $(SERVICE_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(PLAIN_CFLAGS) $(CUDA_CPPFLAGS) -o $@ $(filter %.c,$^) $(CUDA_LIBS)
+	$(CC) $(PLAIN_CFLAGS) $(CUDA_CPPFLAGS) -fopenmp -o $@ $(filter %.c,$^) $(CUDA_LIBS)
 endif

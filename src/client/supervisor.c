@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include <dlfcn.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -72,14 +73,22 @@ attach_state(void)
 	return state != NULL;
 }
 
-/* Tests choose the stand-in through the postmaster's environment. */
+/*
+ * The program lies beside this library, wherever that was loaded from.  Tests
+ * choose the stand-in through the postmaster's environment.
+ */
 static const char *
 program_path(void)
 {
 	static char path[MAXPGPATH];
 	const char *stand_in = getenv("HASHPART_TEST_SERVICE");
+	Dl_info library;
 
-	join_path_components(path, pkglib_path,
+	if (dladdr(&listener, &library) == 0)
+		elog(ERROR, "could not locate the hashpart library");
+	strlcpy(path, library.dli_fname, sizeof(path));
+	get_parent_directory(path);
+	join_path_components(path, path,
 						 stand_in != NULL && strcmp(stand_in, "1") == 0 ?
 							 "hashpart_test_service" :
 							 "hashpart_service");
@@ -108,9 +117,7 @@ hp_supervisor_launch(HpText *reason)
 	bool my_turn;
 
 	if (access(program_path(), F_OK) != 0 && errno == ENOENT)
-		return hp_fail(reason,
-					   "hashpart was built without CUDA (%s is not installed)",
-					   last_dir_separator(program_path()) + 1);
+		return hp_fail(reason, "hashpart was built without CUDA");
 	if (!attach_state())
 		return hp_fail(reason, "the server is out of shared memory");
 

@@ -48,7 +48,8 @@ sub start_server
 	$node->append_conf(
 		'postgresql.conf', join "\n",
 		'hashpart.engine = gpu', 'max_connections = 40',
-		'shared_buffers = 32MB', 'log_statement = none', @settings);
+		'shared_buffers = 32MB', 'log_statement = none',
+		'min_parallel_table_scan_size = 1MB', @settings);
 	$node->start;
 	$node->safe_psql('postgres', $SET_UP);
 	return $node;
