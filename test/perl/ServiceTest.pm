@@ -49,7 +49,7 @@ sub start_server
 		'postgresql.conf', join "\n",
 		'hashpart.engine = gpu', 'max_connections = 40',
 		'shared_buffers = 32MB', 'log_statement = none',
-		'min_parallel_table_scan_size = 1MB', @settings);
+		'parallel_setup_cost = 0', @settings);
 	$node->start;
 	$node->safe_psql('postgres', $SET_UP);
 	return $node;

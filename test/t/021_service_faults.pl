@@ -53,9 +53,9 @@ for my $case (
 		qr/GPU is not available: injected fault: $reason/,
 		"$name: so does gpu");
 
-	my $starts = occurrences(qr/registering background worker "hashpart/);
+	my $starts = occurrences(qr/: +registering background worker "hashpart/);
 	is(run($AUTO, 'SELECT try()'), 'cpu', "$name: auto uses the CPU");
-	is(occurrences(qr/registering background worker "hashpart/),
+	is(occurrences(qr/: +registering background worker "hashpart/),
 		$starts, "$name: without trying again");
 	is(occurrences(qr/LOG: .*cannot use the GPU: injected fault: $reason/),
 		1, "$name: it is logged once");
