@@ -48,9 +48,8 @@ hp_install_query_hook(void)
 	get_relation_info_hook = hide_indexes;
 }
 
-/* Return the level for AtEOXact_GUC(), which an error calls by itself. */
-static int
-turn_setting_off(const char *name)
+int
+hp_turn_setting_off(const char *name)
 {
 	int level = NewGUCNestLevel();
 
@@ -96,21 +95,25 @@ analyze_source(const HpSource *source, List *columns)
 	return query;
 }
 
+PlannedStmt *
+hp_plan_in_physical_order(Query *query, const char *text)
+{
+	int level = hp_turn_setting_off("enable_async_append");
+	PlannedStmt *plan = pg_plan_query(query, text, 0, &physical_order);
+
+	AtEOXact_GUC(true, level);
+	return plan;
+}
+
 static PlannedStmt *
 plan_source(const HpSource *source, List *columns)
 {
 	Query *query = analyze_source(source, columns);
-	PlannedStmt *plan;
-	int level;
 
 	/* By now a view has become a subquery. */
 	if (linitial_node(RangeTblEntry, query->rtable)->rtekind != RTE_RELATION)
 		return pg_plan_query(query, source->text, CURSOR_OPT_PARALLEL_OK, NULL);
-
-	level = turn_setting_off("enable_async_append");
-	plan = pg_plan_query(query, source->text, 0, &physical_order);
-	AtEOXact_GUC(true, level);
-	return plan;
+	return hp_plan_in_physical_order(query, source->text);
 }
 
 QueryDesc *
@@ -137,7 +140,7 @@ void
 hp_query_read(QueryDesc *query, HpBatch *batch)
 {
 	BatchReceiver receiver = {*None_Receiver, batch};
-	int level = turn_setting_off("synchronize_seqscans");
+	int level = hp_turn_setting_off("synchronize_seqscans");
 
 	receiver.methods.receiveSlot = receive_row;
 	query->dest = &receiver.methods;

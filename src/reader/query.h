@@ -12,6 +12,12 @@
 
 extern void hp_install_query_hook(void);
 
+/* Returns the level for AtEOXact_GUC(), which an error calls by itself. */
+extern int hp_turn_setting_off(const char *name);
+
+/* For a query of one named table.  Run it with synchronize_seqscans off. */
+extern PlannedStmt *hp_plan_in_physical_order(Query *query, const char *text);
+
 /* Plan a SELECT of the named columns, check privileges, and start it. */
 extern QueryDesc *hp_query_start(const HpSource *source, List *columns);
 

@@ -10,12 +10,14 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "parser/parsetree.h"
 #include "partitioning/partdesc.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -23,6 +25,7 @@
 #include "compat.h"
 #include "functions/arguments.h"
 #include "functions/result.h"
+#include "reader/query.h"
 #include "routing/grouping.h"
 #include "routing/router.h"
 
@@ -34,22 +37,30 @@ typedef struct Load
 	ReturnSetInfo *result;
 } Load;
 
-/* A plan for the INSERT, and one for each action of the target's rules. */
+/* The INSERT, and a query for each action of the target's rules. */
 static List *
-plan_insert(Load *load)
+analyze_insert(Load *load)
 {
 	InsertStmt *insert = makeNode(InsertStmt);
 	RawStmt *statement = makeNode(RawStmt);
-	const char *text = load->source->text;
 
 	insert->relation =
 		makeRangeVar(get_namespace_name(RelationGetNamespace(load->target)),
 					 pstrdup(RelationGetRelationName(load->target)), -1);
 	insert->selectStmt = (Node *) load->source->select;
 	statement->stmt = (Node *) insert;
-	return pg_plan_queries(
-		pg_analyze_and_rewrite_fixedparams(statement, text, NULL, 0, NULL),
-		text, 0, NULL);
+	return pg_analyze_and_rewrite_fixedparams(statement, load->source->text,
+											  NULL, 0, NULL);
+}
+
+static PlannedStmt *
+plan_query(const HpSource *source, Query *query)
+{
+	if (query->querySource == QSRC_ORIGINAL && source->relation != NULL &&
+		get_rel_relkind(RangeVarGetRelid(source->relation, NoLock, false)) !=
+			RELKIND_VIEW)
+		return hp_plan_in_physical_order(query, source->text);
+	return linitial(pg_plan_queries(list_make1(query), source->text, 0, NULL));
 }
 
 static bool
@@ -140,13 +151,15 @@ run_load(Load *load)
 {
 	ErrorContextCallback context = {error_context_stack,
 									hp_source_error_context, load->source};
+	int level = hp_turn_setting_off("synchronize_seqscans");
 	ListCell *cell;
 
 	error_context_stack = &context;
-	foreach(cell, plan_insert(load))
-		run_statement(load, lfirst_node(PlannedStmt, cell));
+	foreach(cell, analyze_insert(load))
+		run_statement(load, plan_query(load->source, lfirst(cell)));
 	CommandCounterIncrement();
 	error_context_stack = context.previous;
+	AtEOXact_GUC(true, level);
 }
 
 PG_FUNCTION_INFO_V1(hashpart_load);

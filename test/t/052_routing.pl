@@ -8,6 +8,7 @@ use Test::More;
 
 my $server = PostgreSQL::Test::Cluster->new('main');
 $server->init;
+$server->append_conf('postgresql.conf', 'shared_buffers = 1MB');
 $server->start;
 
 sub sql { my ($sql) = @_; return $server->safe_psql('postgres', $sql); }
@@ -82,6 +83,25 @@ subtest 'a load that is watched, then canceled' => sub {
 	like($user->{stderr}, qr/canceling statement/, 'error');
 	is(sql('SELECT count(*) FROM t'), $before, 'no rows');
 	is(sql('SELECT count(*) FROM hashpart_progress'), 0, 'no progress');
+};
+
+# A table over a quarter of shared_buffers is scanned from where others are.
+subtest 'a named table is read in physical order' => sub {
+	sql('CREATE TABLE descending AS SELECT generate_series(50000, 1, -1) AS k');
+	sql('CREATE INDEX ON descending (k); VACUUM descending');
+	$holder->query_safe('BEGIN; DECLARE c CURSOR FOR TABLE descending; MOVE 30000 IN c');
+
+	for my $setting ('enable_indexonlyscan = off', 'enable_seqscan = off')
+	{
+		isnt(sql("SET $setting; TABLE descending LIMIT 1"), 50_000, "$setting: a query starts elsewhere");
+		is(sql(<<~"SQL"), 't', 'a load does not');
+			SET $setting;
+			TRUNCATE t;
+			SELECT FROM hashpart_load('t', 'descending') WHERE row_count = 0;
+			SELECT array_agg(k ORDER BY ctid) = array_agg(k ORDER BY k DESC) FROM t_0
+			SQL
+	}
+	$holder->query_safe('COMMIT');
 };
 
 $_->quit for $user, $other, $holder;
