@@ -1,0 +1,136 @@
+/*
+ * join.c
+ *		Size a join, and read its sides into partitioned runs.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "port/pg_bitutils.h"
+
+#include "join/join.h"
+#include "settings.h"
+
+/* Bounds on what a participant uses outside the store. */
+#define MIN_PROCESS_MEMORY ((Size) 64 * 1024)
+#define MAX_PROCESS_MEMORY ((Size) 64 * 1024 * 1024)
+
+/* A build partition of this size stays in cache, along with its table. */
+#define CACHED_PARTITION_BYTES (256 * 1024)
+
+/* With more partitions than this, short slices cost more than cache misses. */
+#define MAX_CACHED_PARTITIONS 2048
+#define MAX_PARTITIONS 65536
+
+/* Enough to share out, and to survive an estimate that is far too low. */
+#define MIN_PARTITIONS 256
+#define MEMORY_PER_PARTITION 8192
+
+HpKeyUse
+hp_join_key_use(const HpJoinRule *rule, HpSide side)
+{
+	return rule->returns_unmatched[side] ? HP_KEY_JOINS_KEEP_NULLS :
+										   HP_KEY_JOINS_DROP_NULLS;
+}
+
+/* A user's operator may tell apart two values that hash as the same word. */
+bool
+hp_join_hash_is_exact(const HpKey *probe, const HpKey *build, Oid equality)
+{
+	return probe->ncolumns == 1 && probe->columns[0].word != HP_WORD_NONE &&
+		   build->columns[0].word != HP_WORD_NONE && OidIsValid(equality) &&
+		   equality < FirstGenbkiObjectId;
+}
+
+double
+hp_join_row_bytes(double value_bytes)
+{
+	return value_bytes + sizeof(uint64);
+}
+
+static Size
+process_memory(int participants)
+{
+	return Min(Max(hp_batch_memory(participants), MIN_PROCESS_MEMORY),
+			   MAX_PROCESS_MEMORY);
+}
+
+static double
+side_bytes(const HpJoinEstimate *estimate, HpSide side)
+{
+	return estimate->rows[side] * estimate->row_bytes[side];
+}
+
+HpStoreBudget
+hp_join_budget(const HpJoinEstimate *estimate)
+{
+	return (HpStoreBudget){.limit = hp_run_memory(),
+						   .expected = side_bytes(estimate, HP_PROBE) +
+									   side_bytes(estimate, HP_BUILD)};
+}
+
+static uint32
+choose_partitions(const HpJoinEstimate *estimate, int participants)
+{
+	double memory = process_memory(participants);
+	double bytes = side_bytes(estimate, HP_BUILD);
+	double for_cache =
+		Min(bytes / CACHED_PARTITION_BYTES, MAX_CACHED_PARTITIONS);
+	double for_memory = Min(bytes / (memory / 8), MAX_PARTITIONS);
+	double least = Min(memory / MEMORY_PER_PARTITION, MIN_PARTITIONS);
+
+	return pg_nextpower2_32((uint32) Max(Max(for_cache, for_memory), least));
+}
+
+Size
+hp_join_work_size(const HpJoin *join, int participants)
+{
+	return offsetof(HpJoinWork, next_probe_row) +
+		   choose_partitions(&join->estimate, participants) *
+			   sizeof(pg_atomic_uint64);
+}
+
+void
+hp_join_begin(HpJoin *join, HpJoinWork *work, int participants)
+{
+	const HpJoinEstimate *estimate = &join->estimate;
+	HpWorkload workload = {
+		.kind = HP_WORK_JOIN,
+		.rows = estimate->rows[HP_PROBE] + estimate->rows[HP_BUILD],
+		.partitions = choose_partitions(estimate, participants),
+		.processes = participants};
+
+	join->work = work;
+	join->call = hp_call_begin();
+	hp_call_choose_engine(join->call, &workload);
+
+	work->participants = participants;
+	work->partitions = workload.partitions;
+	work->process_memory = process_memory(participants);
+	work->budget = hp_join_budget(estimate);
+	work->call = join->call->shared;
+	for (int side = 0; side < HP_NUM_SIDES; side++)
+		pg_atomic_init_u64(&work->rows[side], 0);
+	pg_atomic_init_u64(&work->next_unit, 0);
+	for (uint32 unit = 0; unit < work->partitions; unit++)
+		pg_atomic_init_u64(&work->next_probe_row[unit], 0);
+}
+
+HpBatch *
+hp_join_side_begin(HpJoin *join, HpSide side)
+{
+	HpJoinWork *work = join->work;
+	HpRunSet set = {.id = side, .partitions = work->partitions};
+
+	join->rows_before_side = join->call->stats.rows;
+	return hp_collector_begin(join->call, join->store, join->inputs[side], set,
+							  work->process_memory,
+							  join->estimate.rows[side] / work->participants);
+}
+
+void
+hp_join_side_end(HpJoin *join, HpSide side, HpBatch *batch)
+{
+	hp_collector_end(batch);
+	pg_atomic_fetch_add_u64(&join->work->rows[side],
+							join->call->stats.rows - join->rows_before_side);
+}

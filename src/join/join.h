@@ -1,0 +1,77 @@
+/*
+ * join.h
+ *		One run of a partitioned join, for hashpart_join() and the plan node.
+ *
+ * Both sides are first read into runs, partitioned on a 64-bit hash of the key.
+ * Then pairs.c joins them, a few partitions at a time.
+ */
+#ifndef HASHPART_JOIN_H
+#define HASHPART_JOIN_H
+
+#include "port/atomics.h"
+
+#include "join/kind.h"
+#include "runs/collector.h"
+
+/* What is expected of the sides, before they are read. */
+typedef struct HpJoinEstimate
+{
+	double rows[HP_NUM_SIDES];
+	double row_bytes[HP_NUM_SIDES];
+} HpJoinEstimate;
+
+/* What all participants agree on.  Plain data; in shared memory if need be. */
+typedef struct HpJoinWork
+{
+	int participants;
+	uint32 partitions;	 /* a power of two */
+	Size process_memory; /* for each participant, outside the store */
+	HpStoreBudget budget;
+	HpCallShared call;
+
+	pg_atomic_uint64 rows[HP_NUM_SIDES]; /* read so far */
+	pg_atomic_uint64 next_unit;
+	pg_atomic_uint64 next_probe_row[FLEXIBLE_ARRAY_MEMBER]; /* of each unit */
+} HpJoinWork;
+
+/* Whether two rows whose hashes are equal do match. */
+typedef bool (*HpPairTest)(void *arg, HpRows *const *rows, uint32 probe_row,
+						   uint32 build_row);
+
+/* One participant's view of the join. */
+typedef struct HpJoin
+{
+	const HpJoinRule *rule;
+	const HpInput *inputs[HP_NUM_SIDES];
+	HpJoinEstimate estimate;
+	HpPairTest test; /* NULL if equal hashes are enough */
+	void *test_arg;
+
+	HpCall *call;
+	HpJoinWork *work;
+	HpStore *store;
+	int64 rows_before_side; /* of those that the call has read */
+} HpJoin;
+
+/* How the reader is to treat a side's NULL keys. */
+extern HpKeyUse hp_join_key_use(const HpJoinRule *rule, HpSide side);
+
+/* Do equal hashes of these two keys mean that the operator holds? */
+extern bool hp_join_hash_is_exact(const HpKey *probe, const HpKey *build,
+								  Oid equality);
+
+/* The bytes that a side's row takes in a run, given its values' width. */
+extern double hp_join_row_bytes(double value_bytes);
+
+/* The memory and the guess that a join's store is given. */
+extern HpStoreBudget hp_join_budget(const HpJoinEstimate *estimate);
+
+/* Begin the call, choose its engine, and lay out the work in "work". */
+extern Size hp_join_work_size(const HpJoin *join, int participants);
+extern void hp_join_begin(HpJoin *join, HpJoinWork *work, int participants);
+
+/* Between these two, a reader fills the batch with this process's rows. */
+extern HpBatch *hp_join_side_begin(HpJoin *join, HpSide side);
+extern void hp_join_side_end(HpJoin *join, HpSide side, HpBatch *batch);
+
+#endif /* HASHPART_JOIN_H */

@@ -1,0 +1,512 @@
+/*
+ * pairs.c
+ *		Stream the result of a join whose sides have been read.
+ *
+ * Adjacent partitions form a unit, sized to suit the engine.  A participant
+ * runs these loops, turned inside out so that it can stop after any pair:
+ *
+ *	for each unit that it claims
+ *		for each piece of the unit's probe rows that it claims
+ *			for each chunk of the unit's build rows
+ *				have the engine match their hashes, and walk the chains
+ *			return the piece's unmatched rows
+ *		return the unit's unmatched build rows
+ *
+ * Most units are one piece and one chunk.  Once every unit has been claimed,
+ * participants go round again and take pieces of those that are unfinished,
+ * which splits a heavy partition.  That is not done for a kind of join that
+ * marks build rows, because marks are private.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+
+#include "call/dispatch.h"
+#include "join/pairs.h"
+#include "join/window.h"
+
+/* Each GPU job has a round trip to repay. */
+#define CPU_UNIT_BUILD_ROWS 16384
+#define GPU_UNIT_BUILD_ROWS 131072
+#define UNITS_PER_PARTICIPANT 8
+
+/* Each job builds its table anew, so a piece should outweigh its chunk. */
+#define PIECE_PER_CHUNK 8
+#define CPU_MIN_PIECE_ROWS 16384
+#define GPU_MIN_PIECE_ROWS 262144
+
+/* In next_probe_row[], says that a unit has no piece left. */
+#define UNIT_FINISHED (UINT64CONST(1) << 62)
+
+typedef enum JoinerState
+{
+	NEED_UNIT,
+	NEED_PIECE,
+	WALK_CHAINS,
+	RETURN_UNMATCHED_PROBE,
+	RETURN_UNMATCHED_BUILD,
+	FINISHED
+} JoinerState;
+
+struct HpJoiner
+{
+	const HpJoin *join;
+	JoinerState state;
+	uint32 max_pairs;
+
+	uint32 units;
+	uint32 unit;
+	uint32 units_to_revisit;
+	uint64 claimed_end; /* of the probe rows that this process has claimed */
+
+	HpWindow windows[HP_NUM_SIDES];
+	uint32 *first_match;
+	uint32 *next_match;
+	bool *probe_marks; /* for the piece */
+	bool *build_marks; /* for the whole unit */
+	Size build_marks_size;
+	uint64 build_marks_used;
+
+	uint32 row;	  /* the next to look at, of the window being walked */
+	uint32 *link; /* the rest of the chain of the row before, or NULL */
+	HpPairs pairs;
+};
+
+/* The same in every participant, since it depends on shared facts alone. */
+static uint32
+count_units(const HpJoin *join)
+{
+	HpJoinWork *work = join->work;
+	uint64 rows = pg_atomic_read_u64(&work->rows[HP_BUILD]);
+	uint64 unit_rows =
+		Min(work->call.use_gpu ? GPU_UNIT_BUILD_ROWS : CPU_UNIT_BUILD_ROWS,
+			hp_window_limit(join, HP_BUILD) / 2);
+	uint64 units = rows / unit_rows + 1;
+
+	if (work->participants > 1)
+		units = Max(units, (uint64) work->participants * UNITS_PER_PARTICIPANT);
+	return pg_nextpower2_32(Min(units, work->partitions));
+}
+
+HpJoiner *
+hp_joiner_create(const HpJoin *join, uint32 max_pairs)
+{
+	HpJoiner *joiner = palloc0(sizeof(HpJoiner));
+	uint32 probe_rows;
+	uint32 build_rows;
+
+	joiner->join = join;
+	joiner->state = NEED_UNIT;
+	joiner->max_pairs = Min(max_pairs, HP_MAX_PAIRS);
+	joiner->units = count_units(join);
+	if (join->work->participants > 1 && !hp_join_marks(join->rule, HP_BUILD))
+		joiner->units_to_revisit = joiner->units;
+
+	for (int side = 0; side < HP_NUM_SIDES; side++)
+		hp_window_init(&joiner->windows[side], join, side);
+	probe_rows = joiner->windows[HP_PROBE].rows->capacity;
+	build_rows = joiner->windows[HP_BUILD].rows->capacity;
+	joiner->first_match = palloc(probe_rows * sizeof(uint32));
+	joiner->next_match = palloc(build_rows * sizeof(uint32));
+	if (hp_join_marks(join->rule, HP_PROBE))
+		joiner->probe_marks = palloc(probe_rows);
+	if (hp_join_marks(join->rule, HP_BUILD))
+	{
+		joiner->build_marks = palloc(build_rows);
+		joiner->build_marks_size = build_rows;
+	}
+	return joiner;
+}
+
+static pg_atomic_uint64 *
+next_probe_row(const HpJoiner *joiner)
+{
+	return &joiner->join->work->next_probe_row[joiner->unit];
+}
+
+static bool
+claim_unit(HpJoiner *joiner)
+{
+	uint64 unit = pg_atomic_fetch_add_u64(&joiner->join->work->next_unit, 1);
+
+	if (unit < joiner->units)
+	{
+		joiner->unit = unit;
+		return true;
+	}
+	while (joiner->units_to_revisit > 0)
+	{
+		joiner->unit = --joiner->units_to_revisit;
+		if (pg_atomic_read_u64(next_probe_row(joiner)) < UNIT_FINISHED)
+			return true;
+	}
+	return false;
+}
+
+static void
+seek_unit(HpJoiner *joiner, HpSide side)
+{
+	uint32 width = joiner->join->work->partitions / joiner->units;
+
+	hp_window_seek(&joiner->windows[side], joiner->unit * width,
+				   (joiner->unit + 1) * width);
+}
+
+/* Load the next chunk, whose rows are unmarked if this is their first visit. */
+static void
+load_chunk(HpJoiner *joiner)
+{
+	HpWindow *build = &joiner->windows[HP_BUILD];
+
+	hp_window_load(build, PG_UINT64_MAX);
+	if (joiner->build_marks == NULL || build->next <= joiner->build_marks_used)
+		return;
+
+	if (build->next > joiner->build_marks_size)
+	{
+		joiner->build_marks_size = build->next * 2;
+		joiner->build_marks =
+			repalloc_huge(joiner->build_marks, joiner->build_marks_size);
+	}
+	memset(joiner->build_marks + joiner->build_marks_used, false,
+		   build->next - joiner->build_marks_used);
+	joiner->build_marks_used = build->next;
+}
+
+static void
+return_to_first_chunk(HpJoiner *joiner)
+{
+	if (joiner->windows[HP_BUILD].first > 0)
+	{
+		seek_unit(joiner, HP_BUILD);
+		load_chunk(joiner);
+	}
+}
+
+static JoinerState
+start_unit(HpJoiner *joiner)
+{
+	if (!claim_unit(joiner))
+		return FINISHED;
+
+	joiner->build_marks_used = 0;
+	seek_unit(joiner, HP_BUILD);
+	load_chunk(joiner);
+	if (joiner->windows[HP_BUILD].rows->count == 0 &&
+		!joiner->join->rule->returns_unmatched[HP_PROBE])
+	{
+		pg_atomic_write_u64(next_probe_row(joiner), UNIT_FINISHED);
+		return NEED_UNIT;
+	}
+
+	seek_unit(joiner, HP_PROBE);
+	joiner->claimed_end = 0;
+	return NEED_PIECE;
+}
+
+static uint32
+piece_rows(const HpJoiner *joiner)
+{
+	uint32 least = joiner->join->call->shared.use_gpu ? GPU_MIN_PIECE_ROWS :
+														CPU_MIN_PIECE_ROWS;
+	uint32 rows = joiner->windows[HP_BUILD].rows->count * PIECE_PER_CHUNK;
+
+	return Min(Max(rows, least), joiner->windows[HP_PROBE].rows->capacity);
+}
+
+/* Wide values may make several pieces of one claim. */
+static bool
+load_piece(HpJoiner *joiner)
+{
+	HpWindow *probe = &joiner->windows[HP_PROBE];
+
+	if (!hp_window_at_end(probe) && probe->next >= joiner->claimed_end)
+	{
+		uint32 rows = piece_rows(joiner);
+		uint64 first = pg_atomic_fetch_add_u64(next_probe_row(joiner), rows);
+
+		if (first >= UNIT_FINISHED)
+			return false;
+		hp_window_skip(probe, first);
+		joiner->claimed_end = first + rows;
+	}
+
+	hp_window_load(probe, joiner->claimed_end);
+	if (hp_window_at_end(probe))
+		pg_atomic_write_u64(next_probe_row(joiner), UNIT_FINISHED);
+	return probe->rows->count > 0;
+}
+
+/* The hash under a NULL key is arbitrary, so it may have found a match. */
+static void
+unlink_null_keys(HpJoiner *joiner)
+{
+	const HpWindow *probe = &joiner->windows[HP_PROBE];
+	const HpVector *hashes = hp_window_hashes(probe);
+
+	if (hashes->has_nulls)
+		for (uint32 row = 0; row < probe->rows->count; row++)
+			if (hashes->nulls[row])
+				joiner->first_match[row] = HP_NO_MATCH;
+}
+
+static JoinerState
+match_chunk(HpJoiner *joiner)
+{
+	const HpWindow *probe = &joiner->windows[HP_PROBE];
+	const HpWindow *build = &joiner->windows[HP_BUILD];
+	HpMatchJob job = {
+		.build_rows = build->rows->count,
+		.probe_rows = probe->rows->count,
+		.build_keys = (const uint64_t *) hp_window_hashes(build)->entries,
+		.probe_keys = (const uint64_t *) hp_window_hashes(probe)->entries,
+		.first_match = joiner->first_match,
+		.next_match = joiner->next_match};
+
+	hp_match(joiner->join->call, &job);
+	unlink_null_keys(joiner);
+	joiner->row = 0;
+	joiner->link = NULL;
+	return WALK_CHAINS;
+}
+
+static JoinerState
+start_piece(HpJoiner *joiner)
+{
+	if (load_piece(joiner))
+	{
+		if (joiner->probe_marks != NULL)
+			memset(joiner->probe_marks, false,
+				   joiner->windows[HP_PROBE].rows->count);
+		return_to_first_chunk(joiner);
+		return match_chunk(joiner);
+	}
+
+	if (!joiner->join->rule->returns_unmatched[HP_BUILD])
+		return NEED_UNIT;
+	return_to_first_chunk(joiner);
+	joiner->row = 0;
+	return RETURN_UNMATCHED_BUILD;
+}
+
+/* walk_chains() for an inner join in which every link is a pair. */
+static void
+walk_plain_chains(HpJoiner *joiner)
+{
+	HpPairs *pairs = &joiner->pairs;
+	uint32 rows = joiner->windows[HP_PROBE].rows->count;
+	const uint32 *first_match = joiner->first_match;
+	uint32 *next_match = joiner->next_match;
+	uint32 max_pairs = joiner->max_pairs;
+	uint32 row = joiner->row;
+	uint32 match = joiner->link ? *joiner->link : HP_NO_MATCH;
+	uint32 count = 0;
+
+	while (count < max_pairs)
+	{
+		while (match == HP_NO_MATCH && row < rows)
+			match = first_match[row++];
+		if (match == HP_NO_MATCH)
+			break;
+		pairs->row[HP_PROBE][count] = row - 1;
+		pairs->row[HP_BUILD][count++] = match;
+		match = next_match[match];
+	}
+
+	pairs->count = count;
+	joiner->row = row;
+	joiner->link = match == HP_NO_MATCH ?
+					   NULL :
+					   &next_match[pairs->row[HP_BUILD][count - 1]];
+}
+
+/* Has this build row a NULL key, or has it had the one match that it may? */
+static inline bool
+is_spent(const HpJoiner *joiner, uint32 row)
+{
+	const HpWindow *build = &joiner->windows[HP_BUILD];
+	const HpVector *hashes = hp_window_hashes(build);
+
+	return (hashes->has_nulls && hashes->nulls[row]) ||
+		   (joiner->join->rule->matches_once[HP_BUILD] &&
+			joiner->build_marks[build->first + row]);
+}
+
+static inline void
+record_match(HpJoiner *joiner, uint32 probe_row, uint32 build_row)
+{
+	HpPairs *pairs = &joiner->pairs;
+
+	if (joiner->probe_marks != NULL)
+		joiner->probe_marks[probe_row] = true;
+	if (joiner->build_marks != NULL)
+		joiner->build_marks[joiner->windows[HP_BUILD].first + build_row] = true;
+	if (joiner->join->rule->returns_matches)
+	{
+		pairs->row[HP_PROBE][pairs->count] = probe_row;
+		pairs->row[HP_BUILD][pairs->count++] = build_row;
+	}
+}
+
+/* Follow the chain of the probe row before "row", while the pairs have room. */
+static inline void
+walk_chain(HpJoiner *joiner, HpRows *const *rows)
+{
+	const HpJoin *join = joiner->join;
+	uint32 probe_row = joiner->row - 1;
+	uint32 *link = joiner->link;
+
+	while (*link != HP_NO_MATCH)
+	{
+		uint32 build_row = *link;
+
+		if (joiner->pairs.count == joiner->max_pairs)
+		{
+			joiner->link = link;
+			return;
+		}
+
+		link = &joiner->next_match[build_row];
+
+		/* Other probe rows lead here too, so spare them what follows. */
+		if (is_spent(joiner, build_row))
+		{
+			while (*link != HP_NO_MATCH && is_spent(joiner, *link))
+				*link = joiner->next_match[*link];
+			continue;
+		}
+
+		if (join->test == NULL ||
+			join->test(join->test_arg, rows, probe_row, build_row))
+		{
+			record_match(joiner, probe_row, build_row);
+			if (join->rule->matches_once[HP_PROBE])
+				break;
+		}
+	}
+	joiner->link = NULL;
+}
+
+static void
+walk_chains(HpJoiner *joiner)
+{
+	HpRows *const rows[] = {[HP_PROBE] = joiner->windows[HP_PROBE].rows,
+							[HP_BUILD] = joiner->windows[HP_BUILD].rows};
+	bool once = joiner->join->rule->matches_once[HP_PROBE];
+
+	if (joiner->link != NULL)
+		walk_chain(joiner, rows);
+	while (joiner->link == NULL && joiner->row < rows[HP_PROBE]->count)
+	{
+		uint32 row = joiner->row++;
+
+		/* It may have had its match in an earlier chunk. */
+		if (once && joiner->probe_marks[row])
+			continue;
+		joiner->link = &joiner->first_match[row];
+		walk_chain(joiner, rows);
+	}
+}
+
+static JoinerState
+return_matches(HpJoiner *joiner)
+{
+	const HpJoin *join = joiner->join;
+
+	for (int side = 0; side < HP_NUM_SIDES; side++)
+		joiner->pairs.rows[side] = joiner->windows[side].rows;
+	if (join->test == NULL && join->rule == &hp_join_rules[HP_INNER_JOIN])
+		walk_plain_chains(joiner);
+	else
+		walk_chains(joiner);
+
+	/* The windows must not move until these pairs have been used. */
+	if (joiner->pairs.count > 0)
+		return WALK_CHAINS;
+
+	if (!hp_window_at_end(&joiner->windows[HP_BUILD]))
+	{
+		load_chunk(joiner);
+		return match_chunk(joiner);
+	}
+	joiner->row = 0;
+	return join->rule->returns_unmatched[HP_PROBE] ? RETURN_UNMATCHED_PROBE :
+													 NEED_PIECE;
+}
+
+/* Make pairs of a window's next unmarked rows.  False if there are no more. */
+static bool
+find_unmatched(HpJoiner *joiner, HpSide side, const bool *marks)
+{
+	HpPairs *pairs = &joiner->pairs;
+	const HpRows *rows = joiner->windows[side].rows;
+	uint32 row = joiner->row;
+	uint32 count = 0;
+
+	for (; row < rows->count && count < joiner->max_pairs; row++)
+	{
+		pairs->row[side][count] = row;
+		count += !marks[row];
+	}
+
+	joiner->row = row;
+	pairs->count = count;
+	pairs->rows[side] = rows;
+	pairs->rows[side == HP_PROBE ? HP_BUILD : HP_PROBE] = NULL;
+	return count > 0;
+}
+
+static JoinerState
+return_unmatched_build(HpJoiner *joiner)
+{
+	const HpWindow *build = &joiner->windows[HP_BUILD];
+
+	if (find_unmatched(joiner, HP_BUILD, joiner->build_marks + build->first))
+		return RETURN_UNMATCHED_BUILD;
+	if (hp_window_at_end(build))
+		return NEED_UNIT;
+
+	load_chunk(joiner);
+	joiner->row = 0;
+	return RETURN_UNMATCHED_BUILD;
+}
+
+static JoinerState
+step(HpJoiner *joiner)
+{
+	switch (joiner->state)
+	{
+		case NEED_UNIT:
+			return start_unit(joiner);
+		case NEED_PIECE:
+			return start_piece(joiner);
+		case WALK_CHAINS:
+			return return_matches(joiner);
+		case RETURN_UNMATCHED_PROBE:
+			return find_unmatched(joiner, HP_PROBE, joiner->probe_marks) ?
+					   RETURN_UNMATCHED_PROBE :
+					   NEED_PIECE;
+		case RETURN_UNMATCHED_BUILD:
+			return return_unmatched_build(joiner);
+		case FINISHED:
+			break;
+	}
+	return FINISHED;
+}
+
+const HpPairs *
+hp_joiner_next(HpJoiner *joiner)
+{
+	HpCall *call = joiner->join->call;
+
+	hp_call_enter(call, HP_PHASE_JOIN);
+	joiner->pairs.count = 0;
+	while (joiner->pairs.count == 0 && joiner->state != FINISHED)
+	{
+		CHECK_FOR_INTERRUPTS();
+		joiner->state = step(joiner);
+	}
+	hp_call_enter(call, HP_PHASE_OUTPUT);
+	return joiner->pairs.count > 0 ? &joiner->pairs : NULL;
+}

@@ -1,0 +1,34 @@
+/*
+ * pairs.h
+ *		Stream the result of a join whose sides have been read.
+ */
+#ifndef HASHPART_JOIN_PAIRS_H
+#define HASHPART_JOIN_PAIRS_H
+
+#include "join/join.h"
+
+#define HP_MAX_PAIRS 1024
+
+/* Result rows, each as the numbers of its two rows. */
+typedef struct HpPairs
+{
+	uint32 count;
+	const HpRows *rows[HP_NUM_SIDES]; /* NULL for a side that all pairs lack */
+	uint32 row[HP_NUM_SIDES][HP_MAX_PAIRS];
+} HpPairs;
+
+typedef struct HpJoiner HpJoiner;
+
+/*
+ * Every participant must have published its runs.  The joiner is in the current
+ * memory context, and returns up to "max_pairs" at a time.
+ */
+extern HpJoiner *hp_joiner_create(const HpJoin *join, uint32 max_pairs);
+
+/*
+ * This participant's next pairs, which are at least one and stay valid until
+ * the next call.  NULL after the last.  It never waits for another participant.
+ */
+extern const HpPairs *hp_joiner_next(HpJoiner *joiner);
+
+#endif /* HASHPART_JOIN_PAIRS_H */
