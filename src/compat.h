@@ -49,4 +49,19 @@
 #define HP_TUPLES_RETURNED(status) ((status)->t_counts.t_tuples_returned)
 #endif
 
+/* Before 15 every custom scan had to project. */
+#if PG_VERSION_NUM < 150000
+#define CUSTOMPATH_SUPPORT_PROJECTION 0
+#endif
+
+/* Before 18 a disabled node shows in the cost, and explain.h has everything. */
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#define hp_inherit_disabled_nodes(path, input)                                 \
+	((path)->disabled_nodes += (input)->disabled_nodes)
+#else
+#define hp_inherit_disabled_nodes(path, input) ((void) 0)
+#endif
+
 #endif /* HASHPART_COMPAT_H */

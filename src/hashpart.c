@@ -6,6 +6,7 @@
 
 #include "fmgr.h"
 
+#include "join/plan.h"
 #include "reader/query.h"
 #include "settings.h"
 
@@ -18,4 +19,5 @@ _PG_init(void)
 {
 	hp_define_settings();
 	hp_install_query_hook();
+	hp_register_join();
 }

@@ -1,0 +1,121 @@
+/*
+ * explain.c
+ *		What EXPLAIN shows of a HashpartJoin.
+ */
+#include "postgres.h"
+
+#include "commands/explain.h"
+#include "nodes/makefuncs.h"
+#include "utils/ruleutils.h"
+
+#include "compat.h"
+#include "join/explain.h"
+
+static const char *const phase_labels[HP_NUM_PHASES] = {
+	[HP_PHASE_READ] = "Read Time",
+	[HP_PHASE_PARTITION] = "Partition Time",
+	[HP_PHASE_STORE] = "Store Time",
+	[HP_PHASE_JOIN] = "Join Time",
+	[HP_PHASE_OUTPUT] = "Output Time"};
+
+void
+hp_figures_add_participant(HpJoinFigures *run, const HpJoin *join)
+{
+	run->participants++;
+	run->partitions = join->work->partitions;
+	run->use_gpu = join->work->call.use_gpu;
+	hp_stats_add(&run->stats, &join->call->stats);
+	for (int phase = 0; phase < HP_NUM_PHASES; phase++)
+		run->stats.phase_ms[phase] += join->call->stats.phase_ms[phase];
+}
+
+void
+hp_figures_add_run(HpJoinFigures *total, const HpJoinFigures *run)
+{
+	HpStats *stats = &total->stats;
+
+	if (run->participants == 0)
+		return;
+	total->participants = Max(total->participants, run->participants);
+	total->partitions = run->partitions;
+	total->use_gpu = run->use_gpu;
+	stats->batches += run->stats.batches;
+	stats->gpu_batches += run->stats.gpu_batches;
+	stats->memory_bytes = Max(stats->memory_bytes, run->stats.memory_bytes);
+	stats->spilled_bytes = Max(stats->spilled_bytes, run->stats.spilled_bytes);
+	for (int phase = 0; phase < HP_NUM_PHASES; phase++)
+		stats->phase_ms[phase] +=
+			run->stats.phase_ms[phase] / run->participants;
+}
+
+static void
+show_clauses(const char *label, List *clauses, PlanState *node, List *ancestors,
+			 ExplainState *es)
+{
+	List *context;
+
+	if (clauses == NIL)
+		return;
+	context = set_deparse_context_plan(es->deparse_cxt, node->plan, ancestors);
+	ExplainPropertyText(label,
+						deparse_expression((Node *) make_ands_explicit(clauses),
+										   context, true, false),
+						es);
+}
+
+static void
+show_removed_rows(const Instrumentation *instrument, ExplainState *es)
+{
+	if (instrument->nfiltered2 > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyFloat(
+			"Rows Removed by Join Filter", NULL,
+			instrument->nfiltered2 / Max(instrument->nloops, 1), 0, es);
+}
+
+static int64
+kilobytes(int64 bytes)
+{
+	return (bytes + 1023) / 1024;
+}
+
+static void
+show_sizes(const HpJoinFigures *figures, ExplainState *es)
+{
+	const HpStats *stats = &figures->stats;
+	HpCall total = {.shared.use_gpu = figures->use_gpu, .stats = *stats};
+
+	ExplainPropertyText("Engine", hp_call_engine_name(&total), es);
+	ExplainPropertyInteger("Partitions", NULL, figures->partitions, es);
+	ExplainPropertyInteger("Batches", NULL, stats->batches, es);
+	ExplainPropertyInteger("Memory Usage", "kB", kilobytes(stats->memory_bytes),
+						   es);
+	ExplainPropertyInteger("Disk Usage", "kB", kilobytes(stats->spilled_bytes),
+						   es);
+}
+
+static void
+show_times(const HpStats *stats, ExplainState *es)
+{
+	for (int phase = HP_PHASE_READ; phase < HP_NUM_PHASES; phase++)
+		ExplainPropertyFloat(phase_labels[phase], "ms", stats->phase_ms[phase],
+							 3, es);
+}
+
+void
+hp_explain_join(PlanState *node, const HpJoinPlan *plan,
+				const HpJoinFigures *figures, List *ancestors, ExplainState *es)
+{
+	ExplainPropertyText("Join Type", hp_join_rules[plan->kind].name, es);
+	show_clauses("Hash Cond", plan->key_clauses, node, ancestors, es);
+	show_clauses("Join Filter", plan->join_filter, node, ancestors, es);
+	if (!es->analyze || node->instrument == NULL)
+		return;
+
+	if (plan->join_filter != NIL)
+		show_removed_rows(node->instrument, es);
+	if (figures->participants == 0)
+		return;
+	show_sizes(figures, es);
+	if (es->timing)
+		show_times(&figures->stats, es);
+}

@@ -1,0 +1,416 @@
+/*
+ * path.c
+ *		Offer the planner a HashpartJoin for each join that it can do.
+ */
+#include "postgres.h"
+
+#include "access/hash.h"
+#include "access/htup_details.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_amop.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/tlist.h"
+#include "utils/catcache.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
+#include "join/plan.h"
+#include "settings.h"
+
+/* Fewer input rows could not repay the node's start, so save planning it. */
+#define MIN_ROWS_BY_COST 50000
+
+/* A join that the planner is considering, with one choice of build side. */
+typedef struct Candidate
+{
+	PlannerInfo *root;
+	RelOptInfo *joinrel;
+	SpecialJoinInfo *sjinfo;
+	RelOptInfo *rels[HP_NUM_SIDES];
+	bool needs_unique[HP_NUM_SIDES]; /* a semijoin done as an inner join */
+	HpJoinPath join;
+} Candidate;
+
+static set_join_pathlist_hook_type previous_hook;
+
+/* The kind of join, if the planner's outer relation is the probe side. */
+static HpJoinKind
+kind_of(JoinType type, const SpecialJoinInfo *sjinfo)
+{
+	switch (type)
+	{
+		case JOIN_INNER:
+		case JOIN_UNIQUE_OUTER:
+		case JOIN_UNIQUE_INNER:
+			return HP_INNER_JOIN;
+		case JOIN_LEFT:
+			return HP_LEFT_JOIN;
+		case JOIN_RIGHT:
+			return HP_RIGHT_JOIN;
+		case JOIN_FULL:
+			return HP_FULL_JOIN;
+		case JOIN_SEMI:
+			return HP_SEMI_JOIN;
+		case JOIN_ANTI:
+			return HP_ANTI_JOIN;
+		default:
+			/* Only later versions have names for these two. */
+			return sjinfo->jointype == JOIN_SEMI ? HP_RIGHT_SEMI_JOIN :
+												   HP_RIGHT_ANTI_JOIN;
+	}
+}
+
+static Oid
+extended_hash_function(Oid family, Oid declared_type, const Expr *key)
+{
+	/* That of an array, a range or a record relies on those of its parts. */
+	if (get_typtype(declared_type) == TYPTYPE_PSEUDO &&
+		!OidIsValid(lookup_type_cache(getBaseType(exprType((Node *) key)),
+									  TYPECACHE_HASH_EXTENDED_PROC)
+						->hash_extended_proc))
+		return InvalidOid;
+	return get_opfamily_proc(family, declared_type, declared_type,
+							 HASHEXTENDED_PROC);
+}
+
+/* Find 64-bit hash functions that agree with the key's operator. */
+static bool
+find_hash_functions(HpPathKey *key, HpSide left, HpSide right)
+{
+	CatCList *entries = SearchSysCacheList1(
+		AMOPOPID, ObjectIdGetDatum(key->clause->hashjoinoperator));
+	Oid *functions = key->hash_functions;
+	bool found = false;
+
+	for (int i = 0; i < entries->n_members && !found; i++)
+	{
+		Form_pg_amop entry =
+			(Form_pg_amop) GETSTRUCT(&entries->members[i]->tuple);
+
+		if (entry->amopmethod != HASH_AM_OID)
+			continue;
+		functions[left] = extended_hash_function(
+			entry->amopfamily, entry->amoplefttype, key->expressions[left]);
+		functions[right] = extended_hash_function(
+			entry->amopfamily, entry->amoprighttype, key->expressions[right]);
+		found = OidIsValid(functions[left]) && OidIsValid(functions[right]);
+	}
+	ReleaseSysCacheList(entries);
+	return found;
+}
+
+/* NULL if the clause cannot be a key. */
+static HpPathKey *
+make_key(const Candidate *candidate, RestrictInfo *clause)
+{
+	HpSide left = HP_PROBE;
+	HpSide right = HP_BUILD;
+	HpPathKey *key;
+	List *arguments;
+
+	if (!clause->can_join || !OidIsValid(clause->hashjoinoperator) ||
+		!op_strict(clause->hashjoinoperator))
+		return NULL;
+	if (!bms_is_subset(clause->left_relids, candidate->rels[left]->relids))
+	{
+		left = HP_BUILD;
+		right = HP_PROBE;
+	}
+	if (!bms_is_subset(clause->left_relids, candidate->rels[left]->relids) ||
+		!bms_is_subset(clause->right_relids, candidate->rels[right]->relids))
+		return NULL;
+
+	arguments = castNode(OpExpr, clause->clause)->args;
+	key = palloc(sizeof(HpPathKey));
+	key->clause = clause;
+	key->expressions[left] = linitial(arguments);
+	key->expressions[right] = lsecond(arguments);
+	if (!find_hash_functions(key, left, right))
+		return NULL;
+
+	/* A relabelled column, such as a varchar, needs no second copy. */
+	for (int side = 0; side < HP_NUM_SIDES; side++)
+		while (IsA(key->expressions[side], RelabelType))
+			key->expressions[side] =
+				((RelabelType *) key->expressions[side])->arg;
+	return key;
+}
+
+/* False if the join has to compute a value itself, as for some placeholders. */
+static bool
+sides_supply(const Candidate *candidate, List *values)
+{
+	List *probe = candidate->rels[HP_PROBE]->reltarget->exprs;
+	List *build = candidate->rels[HP_BUILD]->reltarget->exprs;
+	ListCell *cell;
+
+	foreach(cell, values)
+	{
+		Node *value = lfirst(cell);
+
+		if (!IsA(value, Var) && !IsA(value, PlaceHolderVar))
+			return false;
+		if (hp_find_value(probe, value) < 0 && hp_find_value(build, value) < 0)
+			return false;
+	}
+	return true;
+}
+
+/* Sort the clauses by their part in the join.  False if it cannot be done. */
+static bool
+classify_clauses(Candidate *candidate, List *clauses, bool is_outer_join)
+{
+	HpJoinPath *join = &candidate->join;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		RestrictInfo *clause = lfirst(cell);
+		HpPathKey *key;
+
+		/* The first needs a gating Result, which only stock joins can count on.
+		 */
+		if (clause->pseudoconstant ||
+			!sides_supply(candidate, pull_var_clause((Node *) clause->clause,
+													 PVC_INCLUDE_PLACEHOLDERS)))
+			return false;
+
+		if (is_outer_join &&
+			RINFO_IS_PUSHED_DOWN(clause, candidate->joinrel->relids))
+			join->filter = lappend(join->filter, clause);
+		else if ((key = make_key(candidate, clause)) != NULL)
+			join->keys = lappend(join->keys, key);
+		else
+			join->join_filter = lappend(join->join_filter, clause);
+	}
+	return join->keys != NIL;
+}
+
+/* Have a side compute those keys that are not among its columns. */
+static Path *
+add_key_columns(const Candidate *candidate, HpSide side, Path *path)
+{
+	PathTarget *target = copy_pathtarget(path->pathtarget);
+	ListCell *cell;
+
+	foreach(cell, candidate->join.keys)
+	{
+		Expr *key = ((HpPathKey *) lfirst(cell))->expressions[side];
+
+		if (hp_find_value(target->exprs, (Node *) key) < 0)
+			add_column_to_pathtarget(target, key, 0);
+	}
+	if (list_length(target->exprs) == list_length(path->pathtarget->exprs))
+		return path;
+	return (Path *) create_projection_path(
+		candidate->root, path->parent, path,
+		set_pathtarget_cost_width(candidate->root, target));
+}
+
+static Path *
+create_join_path(const Candidate *candidate, Path *const *inputs,
+				 const bool *is_partial)
+{
+	CustomPath *custom = makeNode(CustomPath);
+	HpJoinPath *join = palloc(sizeof(HpJoinPath));
+	Path *path = &custom->path;
+
+	*join = candidate->join;
+	path->pathtype = T_CustomScan;
+	path->parent = candidate->joinrel;
+	path->pathtarget = candidate->joinrel->reltarget;
+	path->parallel_safe = candidate->joinrel->consider_parallel;
+	for (int side = 0; side < HP_NUM_SIDES; side++)
+	{
+		Path *input = add_key_columns(candidate, side, inputs[side]);
+
+		custom->custom_paths = lappend(custom->custom_paths, input);
+		path->parallel_safe &= input->parallel_safe;
+		join->is_partial[side] = is_partial[side];
+		join->rows[side] = input->rows;
+		if (is_partial[side])
+		{
+			path->parallel_aware = true;
+			path->parallel_workers =
+				Max(path->parallel_workers, input->parallel_workers);
+			join->rows[side] *= hp_parallel_divisor(input);
+		}
+	}
+
+	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	custom->custom_private = list_make1(join);
+	custom->methods = &hp_join_path_methods;
+	hp_cost_join(candidate->root, custom);
+	return path;
+}
+
+/* The cheapest path that returns all of a side by itself, or NULL. */
+static Path *
+whole_input(const Candidate *candidate, HpSide side, bool in_worker)
+{
+	RelOptInfo *rel = candidate->rels[side];
+	Path *path = rel->cheapest_total_path;
+
+	if (path->param_info != NULL)
+		return NULL;
+	if (candidate->needs_unique[side])
+		path = (Path *) create_unique_path(candidate->root, rel, path,
+										   candidate->sjinfo);
+	else if (in_worker && !path->parallel_safe)
+		path = get_cheapest_parallel_safe_total_inner(rel->pathlist);
+	return path;
+}
+
+static void
+add_serial_path(const Candidate *candidate)
+{
+	Path *inputs[] = {whole_input(candidate, HP_PROBE, false),
+					  whole_input(candidate, HP_BUILD, false)};
+	const bool is_partial[HP_NUM_SIDES] = {false};
+
+	if (inputs[HP_PROBE] != NULL && inputs[HP_BUILD] != NULL)
+		add_path(candidate->joinrel,
+				 create_join_path(candidate, inputs, is_partial));
+}
+
+static void
+add_parallel_path(const Candidate *candidate)
+{
+	Path *inputs[HP_NUM_SIDES];
+	bool is_partial[HP_NUM_SIDES];
+	Path *path;
+
+	for (int side = 0; side < HP_NUM_SIDES; side++)
+	{
+		List *partial = candidate->rels[side]->partial_pathlist;
+
+		is_partial[side] = partial != NIL && !candidate->needs_unique[side];
+		inputs[side] = is_partial[side] ? linitial(partial) :
+										  whole_input(candidate, side, true);
+		if (inputs[side] == NULL)
+			return;
+	}
+
+	path = create_join_path(candidate, inputs, is_partial);
+	if (path->parallel_aware && path->parallel_safe)
+		add_partial_path(candidate->joinrel, path);
+}
+
+#define SWAP_SIDES(type, array)                                                \
+	do                                                                         \
+	{                                                                          \
+		type probe_ = (array)[HP_PROBE];                                       \
+		(array)[HP_PROBE] = (array)[HP_BUILD];                                 \
+		(array)[HP_BUILD] = probe_;                                            \
+	} while (0)
+
+/* Paths made so far keep the keys as they were. */
+static void
+swap_sides(Candidate *candidate)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, candidate->join.keys)
+	{
+		HpPathKey *key = palloc(sizeof(HpPathKey));
+
+		*key = *(HpPathKey *) lfirst(cell);
+		SWAP_SIDES(Expr *, key->expressions);
+		SWAP_SIDES(Oid, key->hash_functions);
+		keys = lappend(keys, key);
+	}
+	candidate->join.keys = keys;
+	candidate->join.kind = hp_join_rules[candidate->join.kind].mirror;
+	SWAP_SIDES(RelOptInfo *, candidate->rels);
+	SWAP_SIDES(bool, candidate->needs_unique);
+}
+
+static List *
+without_stock_joins(List *paths)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath))
+			paths = foreach_delete_current(paths, cell);
+	}
+	return paths;
+}
+
+static void
+remove_stock_joins(RelOptInfo *joinrel)
+{
+	joinrel->pathlist = without_stock_joins(joinrel->pathlist);
+	joinrel->partial_pathlist = without_stock_joins(joinrel->partial_pathlist);
+}
+
+/*
+ * The node cannot recheck one row after a concurrent update, and it takes no
+ * parameters from a nested loop at its own query level.
+ */
+static bool
+is_supported(const PlannerInfo *root, const RelOptInfo *outer,
+			 const RelOptInfo *inner, const RelOptInfo *joinrel)
+{
+	CmdType command = root->parse->commandType;
+
+	return (command == CMD_SELECT || command == CMD_INSERT) &&
+		   root->rowMarks == NIL && bms_is_empty(joinrel->lateral_relids) &&
+		   outer->cheapest_total_path->param_info == NULL &&
+		   inner->cheapest_total_path->param_info == NULL;
+}
+
+static void
+add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer,
+			   RelOptInfo *inner, JoinType type, JoinPathExtraData *extra)
+{
+	Candidate candidate = {
+		.root = root,
+		.joinrel = joinrel,
+		.sjinfo = extra->sjinfo,
+		.rels = {outer, inner},
+		.needs_unique = {type == JOIN_UNIQUE_OUTER, type == JOIN_UNIQUE_INNER}};
+
+	if (previous_hook != NULL)
+		previous_hook(root, joinrel, outer, inner, type, extra);
+
+	if (hp_enable_join == HP_JOIN_OFF ||
+		(hp_enable_join == HP_JOIN_ON &&
+		 outer->rows + inner->rows < MIN_ROWS_BY_COST) ||
+		!is_supported(root, outer, inner, joinrel) ||
+		!sides_supply(&candidate, joinrel->reltarget->exprs) ||
+		!classify_clauses(&candidate, extra->restrictlist, IS_OUTER_JOIN(type)))
+		return;
+	candidate.join.kind = kind_of(type, extra->sjinfo);
+	candidate.join.outputs = list_copy(joinrel->reltarget->exprs);
+
+	if (hp_enable_join == HP_JOIN_FORCE)
+		remove_stock_joins(joinrel);
+
+	/* The planner does not offer every kind of join both ways round. */
+	for (int turn = 0; turn < HP_NUM_SIDES; turn++)
+	{
+		add_serial_path(&candidate);
+		if (joinrel->consider_parallel)
+			add_parallel_path(&candidate);
+		swap_sides(&candidate);
+	}
+}
+
+void
+hp_register_join(void)
+{
+	RegisterCustomScanMethods(&hp_join_scan_methods);
+	previous_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = add_join_paths;
+}
