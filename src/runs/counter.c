@@ -154,7 +154,7 @@ share_counts(HpScan *scan, const uint32 *candidates, int ncandidates,
 static int
 limit_processes(int processes, Size ncounts)
 {
-	Size copies = hp_run_memory() / (ncounts * sizeof(int64));
+	Size copies = hp_run_memory() / sizeof(int64) / Max(ncounts, 1);
 
 	if (ncounts > MAX_SHARED_COUNTS || copies < 2)
 		return 1;

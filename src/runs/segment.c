@@ -1,15 +1,18 @@
 /*
  * segment.c
- *		Ask for dynamic shared memory that one can do without.
+ *		Ask for a large piece of memory that one can do without.
  */
 #include "postgres.h"
 
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 
 #include "miscadmin.h"
 #include "utils/resowner.h"
 
 #include "runs/segment.h"
+
+#define HUGE_PAGE_SIZE ((Size) 2 * 1024 * 1024)
 
 /*
  * A container may have only 64 MB.  Others' parallel queries fail when that is
@@ -78,4 +81,23 @@ hp_segment_try_create(Size size)
 	ResourceOwnerRelease(attempt, RESOURCE_RELEASE_BEFORE_LOCKS, false, false);
 	ResourceOwnerDelete(attempt);
 	return segment;
+}
+
+void *
+hp_segment_try_allocate(MemoryContext context, Size size)
+{
+	char *memory = MemoryContextAllocExtended(
+		context, size, MCXT_ALLOC_HUGE | MCXT_ALLOC_NO_OOM);
+
+	/* Huge pages halve the cost of the first touch, which is most of storing.
+	 */
+	if (memory != NULL && size >= 2 * HUGE_PAGE_SIZE)
+	{
+		Size skip = TYPEALIGN(HUGE_PAGE_SIZE, memory) - (uintptr_t) memory;
+
+		(void) madvise(memory + skip,
+					   TYPEALIGN_DOWN(HUGE_PAGE_SIZE, size - skip),
+					   MADV_HUGEPAGE);
+	}
+	return memory;
 }

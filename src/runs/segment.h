@@ -1,6 +1,6 @@
 /*
  * segment.h
- *		Ask for dynamic shared memory that one can do without.
+ *		Ask for a large piece of memory that one can do without.
  */
 #ifndef HASHPART_SEGMENT_H
 #define HASHPART_SEGMENT_H
@@ -9,5 +9,8 @@
 
 /* As dsm_create(), but NULL if the system has too little to spare. */
 extern dsm_segment *hp_segment_try_create(Size size);
+
+/* Local memory, or NULL. */
+extern void *hp_segment_try_allocate(MemoryContext context, Size size);
 
 #endif /* HASHPART_SEGMENT_H */

@@ -5,11 +5,6 @@
  * Each participant fills segments of its own, one after another, and takes
  * their sizes from a common budget.  Once it is refused a segment it writes to
  * its one file.  It publishes by storing its list of runs in the same way.
- *
- * A shared store's segments are dynamic shared memory, pinned so that they
- * outlive the worker that filled them.  The last process to detach from the
- * shared state unpins them, on success and on error alike.  A DSA would double
- * its segments' size under a lock, and fail where a file will do.
  */
 #include "postgres.h"
 
@@ -18,54 +13,25 @@
 #include "commands/tablespace.h"
 #include "miscadmin.h"
 #include "storage/buffile.h"
-#include "storage/sharedfileset.h"
-#include "storage/spin.h"
 #include "utils/memutils.h"
 
 #include "buffer.h"
 #include "compat.h"
+#include "runs/ledger.h"
 #include "runs/segment.h"
-#include "runs/store.h"
 
 /* Creating a segment clears it, which no cancel can interrupt. */
 #define MAX_SEGMENT_SIZE ((Size) 64 * 1024 * 1024)
 #define MIN_SEGMENT_SIZE ((Size) 64 * 1024)
 
-/* The server has a fixed number of slots for all shared segments. */
-#define MAX_SHARED_SEGMENTS 256
-#define MAX_OWN_SEGMENTS 1024
-
 /* The file is written in pieces, with a look for a cancel between them. */
 #define WRITE_SIZE ((Size) 1024 * 1024)
-
-typedef struct Participant
-{
-	int nsegments;
-	int nruns;
-	HpPlace runs; /* where the list of its runs is, once published */
-	dsm_handle segments[MAX_SHARED_SEGMENTS];
-} Participant;
-
-struct HpStoreShared
-{
-	dsm_handle handle; /* of the segment that this is in */
-	HpStoreBudget budget;
-	SharedFileSet files;
-	int nparticipants;
-
-	slock_t mutex; /* protects the next three */
-	int attached;
-	int nsegments;
-	Size allocated;
-
-	Participant participants[FLEXIBLE_ARRAY_MEMBER];
-};
 
 /* How this process reaches what one participant wrote. */
 typedef struct Access
 {
 	BufFile *file;
-	char *addresses[MAX_OWN_SEGMENTS];
+	char *addresses[HP_MAX_PRIVATE_SEGMENTS];
 } Access;
 
 struct HpStore
@@ -74,6 +40,7 @@ struct HpStore
 	HpCall *call;
 	HpStoreShared *shared; /* in local memory if the store is private */
 	bool is_private;
+	bool is_late; /* everyone had left, and the runs are being freed */
 	int participant;
 	Access **access; /* for each participant, once it is needed */
 	List *mappings;	 /* of dsm_segment */
@@ -86,88 +53,6 @@ struct HpStore
 	HpBuffer runs;
 	int nruns;
 };
-
-Size
-hp_store_shared_size(int participants)
-{
-	return offsetof(HpStoreShared, participants) +
-		   participants * sizeof(Participant);
-}
-
-static void
-init_state(HpStoreShared *shared, int participants, HpStoreBudget budget)
-{
-	memset(shared, 0, hp_store_shared_size(participants));
-	shared->budget = budget;
-	shared->nparticipants = participants;
-	SpinLockInit(&shared->mutex);
-}
-
-static void
-unpin_segments(HpStoreShared *shared)
-{
-	for (int i = 0; i < shared->nparticipants; i++)
-	{
-		Participant *participant = &shared->participants[i];
-
-		while (participant->nsegments > 0)
-			dsm_unpin_segment(participant->segments[--participant->nsegments]);
-		participant->nruns = 0;
-	}
-}
-
-static void
-leave_shared_state(dsm_segment *segment, Datum argument)
-{
-	HpStoreShared *shared = (HpStoreShared *) DatumGetPointer(argument);
-	bool last;
-
-	SpinLockAcquire(&shared->mutex);
-	last = --shared->attached == 0;
-	SpinLockRelease(&shared->mutex);
-	if (last)
-		unpin_segments(shared);
-}
-
-void
-hp_store_init_shared(HpStoreShared *shared, dsm_segment *segment,
-					 int participants, HpStoreBudget budget)
-{
-	init_state(shared, participants, budget);
-	shared->handle = dsm_segment_handle(segment);
-	shared->attached = 1;
-	SharedFileSetInit(&shared->files, segment);
-	on_dsm_detach(segment, leave_shared_state, PointerGetDatum(shared));
-}
-
-static void
-join_shared_state(HpStoreShared *shared)
-{
-	dsm_segment *segment = dsm_find_mapping(shared->handle);
-	bool abandoned;
-
-	SharedFileSetAttach(&shared->files, segment);
-
-	SpinLockAcquire(&shared->mutex);
-	abandoned = shared->attached == 0;
-	if (!abandoned)
-		shared->attached++;
-	SpinLockRelease(&shared->mutex);
-
-	if (abandoned)
-		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-						errmsg("the parallel operation has already ended")));
-	on_dsm_detach(segment, leave_shared_state, PointerGetDatum(shared));
-}
-
-void
-hp_store_reset_shared(HpStoreShared *shared)
-{
-	unpin_segments(shared);
-	SharedFileSetDeleteAll(&shared->files);
-	shared->nsegments = 0;
-	shared->allocated = 0;
-}
 
 static HpStore *
 open_store(HpCall *call, int participants, int participant)
@@ -194,7 +79,7 @@ hp_store_create(HpCall *call, HpStoreBudget budget)
 
 	store->is_private = true;
 	store->shared = MemoryContextAlloc(store->context, hp_store_shared_size(1));
-	init_state(store->shared, 1, budget);
+	hp_ledger_init(store->shared, 1, budget);
 	return store;
 }
 
@@ -204,8 +89,7 @@ hp_store_attach(HpCall *call, HpStoreShared *shared, int participant)
 	HpStore *store = open_store(call, shared->nparticipants, participant);
 
 	store->shared = shared;
-	if (participant > 0)
-		join_shared_state(shared);
+	store->is_late = !hp_ledger_enter(shared, participant);
 	return store;
 }
 
@@ -227,34 +111,21 @@ remember_mapping(HpStore *store, dsm_segment *segment)
 	MemoryContextSwitchTo(caller);
 }
 
-/*
- * Take a segment's size from the budget: 0 if less than "needed" is left.  Aim
- * at this participant's share of the estimate, and past that grow by an eighth.
- */
+/* Aim at this participant's share of the estimate, then grow by an eighth. */
 static Size
-claim_segment_size(HpStore *store, Size needed)
+wanted_segment_size(const HpStore *store)
 {
-	HpStoreShared *shared = store->shared;
-	double share = Min(shared->budget.expected, (double) shared->budget.limit) /
-				   shared->nparticipants;
+	HpStoreBudget budget = store->shared->budget;
+	double share = Min(budget.expected, (double) budget.limit) /
+				   store->shared->nparticipants;
 	double wanted =
 		Max(share - (double) store->allocated, (double) store->allocated / 8);
-	Size size = (Size) Min(Max(wanted, MIN_SEGMENT_SIZE), MAX_SEGMENT_SIZE);
-	int max_segments =
-		store->is_private ? MAX_OWN_SEGMENTS : MAX_SHARED_SEGMENTS;
 
-	SpinLockAcquire(&shared->mutex);
-	size = Min(Max(size, needed), shared->budget.limit - shared->allocated);
-	if (size < needed || shared->nsegments == max_segments)
-		size = 0;
-	shared->allocated += size;
-	shared->nsegments += size > 0;
-	SpinLockRelease(&shared->mutex);
-	return size;
+	return (Size) Min(Max(wanted, MIN_SEGMENT_SIZE), MAX_SEGMENT_SIZE);
 }
 
 static char *
-create_shared_segment(HpStore *store, Participant *self, Size size)
+create_shared_segment(HpStore *store, HpParticipant *self, Size size)
 {
 	dsm_segment *segment = hp_segment_try_create(size);
 
@@ -269,18 +140,18 @@ create_shared_segment(HpStore *store, Participant *self, Size size)
 static bool
 start_segment(HpStore *store, Size needed)
 {
-	Participant *self = &store->shared->participants[store->participant];
+	HpParticipant *self = &store->shared->participants[store->participant];
 	Access *access = access_to(store, store->participant);
-	Size size = claim_segment_size(store, needed);
+	Size size = hp_ledger_claim(
+		store->shared, needed, wanted_segment_size(store),
+		store->is_private ? HP_MAX_PRIVATE_SEGMENTS : HP_MAX_SHARED_SEGMENTS);
 	char *address;
 
 	if (size == 0)
 		return false;
-	address =
-		store->is_private ?
-			MemoryContextAllocExtended(store->context, size,
-									   MCXT_ALLOC_HUGE | MCXT_ALLOC_NO_OOM) :
-			create_shared_segment(store, self, size);
+	address = store->is_private ?
+				  hp_segment_try_allocate(store->context, size) :
+				  create_shared_segment(store, self, size);
 	if (address == NULL)
 		return false;
 
@@ -369,7 +240,7 @@ hp_store_end_run(HpStore *store, HpRun run, Size size)
 void
 hp_store_publish(HpStore *store)
 {
-	Participant *self = &store->shared->participants[store->participant];
+	HpParticipant *self = &store->shared->participants[store->participant];
 	Access *access = access_to(store, store->participant);
 	Size size = store->nruns * sizeof(HpRun);
 
@@ -453,9 +324,9 @@ hp_store_list_runs(HpStore *store, int set, int *count)
 	HpRun *runs = hp_buffer_reserve(&buffer, 0);
 	int kept = 0;
 
-	for (int i = 0; i < shared->nparticipants; i++)
+	for (int i = 0; i < shared->nparticipants && !store->is_late; i++)
 	{
-		const Participant *writer = &shared->participants[i];
+		const HpParticipant *writer = &shared->participants[i];
 		int end = kept + writer->nruns;
 
 		if (writer->nruns == 0)
@@ -476,12 +347,19 @@ hp_store_list_runs(HpStore *store, int set, int *count)
 void
 hp_store_close(HpStore *store)
 {
+	bool is_reader = !store->is_private && !store->is_late;
 	ListCell *cell;
 
+	if (is_reader)
+		hp_ledger_leave(store->shared);
 	for (int i = 0; i < store->shared->nparticipants; i++)
 		if (store->access[i] != NULL && store->access[i]->file != NULL)
 			BufFileClose(store->access[i]->file);
 	foreach(cell, store->mappings)
 		dsm_detach(lfirst(cell));
+
+	/* Unmapping takes long enough for the others to have left too. */
+	if (is_reader)
+		hp_ledger_help_to_free(store->shared);
 	MemoryContextDelete(store->context);
 }

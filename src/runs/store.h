@@ -78,8 +78,8 @@ extern void hp_store_read(HpStore *store, HpPlace place, uint64 skip,
 						  void *target, Size size);
 
 /*
- * Let go of the store, before the shared state's segment is detached.  What
- * this process published stays until the last one detaches from that segment.
+ * Let go of the store, before the shared state's segment is detached.  The runs
+ * last until no participant has it open; one that attaches later finds none.
  */
 extern void hp_store_close(HpStore *store);
 

@@ -1,0 +1,163 @@
+/*
+ * ledger.c
+ *		A store's budget, and the life of its shared segments.
+ *
+ * Segments are pinned, so that they outlive the worker that filled them.  They
+ * are unpinned when the last reader has left, by all who are still there, since
+ * freeing a gigabyte takes one process a seventh of a second.  After an error,
+ * the last process to detach from the ledger does it.
+ *
+ * A DSA would do the pinning, but it doubles its segments' size under a lock,
+ * and fails where a file will do.
+ */
+#include "postgres.h"
+
+#include "runs/ledger.h"
+
+Size
+hp_store_shared_size(int participants)
+{
+	return offsetof(HpStoreShared, participants) +
+		   participants * sizeof(HpParticipant);
+}
+
+void
+hp_ledger_init(HpStoreShared *shared, int participants, HpStoreBudget budget)
+{
+	memset(shared, 0, hp_store_shared_size(participants));
+	shared->budget = budget;
+	shared->nparticipants = participants;
+	SpinLockInit(&shared->mutex);
+}
+
+Size
+hp_ledger_claim(HpStoreShared *shared, Size needed, Size wanted,
+				int max_segments)
+{
+	Size size;
+
+	SpinLockAcquire(&shared->mutex);
+	size = Min(Max(wanted, needed), shared->budget.limit - shared->allocated);
+	if (size < needed || shared->nsegments == max_segments)
+		size = 0;
+	shared->allocated += size;
+	shared->nsegments += size > 0;
+	SpinLockRelease(&shared->mutex);
+	return size;
+}
+
+static dsm_handle
+take_segment(HpStoreShared *shared, HpParticipant *owner)
+{
+	dsm_handle handle = DSM_HANDLE_INVALID;
+
+	SpinLockAcquire(&shared->mutex);
+	if (owner->nsegments > 0)
+		handle = owner->segments[--owner->nsegments];
+	SpinLockRelease(&shared->mutex);
+	return handle;
+}
+
+static void
+unpin_segments(HpStoreShared *shared)
+{
+	for (int i = 0; i < shared->nparticipants; i++)
+	{
+		dsm_handle handle;
+
+		while ((handle = take_segment(shared, &shared->participants[i])) !=
+			   DSM_HANDLE_INVALID)
+			dsm_unpin_segment(handle);
+	}
+}
+
+static void
+on_detach(dsm_segment *segment, Datum argument)
+{
+	HpStoreShared *shared = (HpStoreShared *) DatumGetPointer(argument);
+	bool is_last;
+
+	SpinLockAcquire(&shared->mutex);
+	is_last = --shared->attached == 0;
+	SpinLockRelease(&shared->mutex);
+	if (is_last)
+		unpin_segments(shared);
+}
+
+void
+hp_store_init_shared(HpStoreShared *shared, dsm_segment *segment,
+					 int participants, HpStoreBudget budget)
+{
+	hp_ledger_init(shared, participants, budget);
+	shared->handle = dsm_segment_handle(segment);
+	shared->attached = 1;
+	SharedFileSetInit(&shared->files, segment);
+	on_dsm_detach(segment, on_detach, PointerGetDatum(shared));
+}
+
+static void
+attach_worker(HpStoreShared *shared)
+{
+	dsm_segment *segment = dsm_find_mapping(shared->handle);
+	bool is_abandoned;
+
+	SharedFileSetAttach(&shared->files, segment);
+
+	SpinLockAcquire(&shared->mutex);
+	is_abandoned = shared->attached == 0;
+	if (!is_abandoned)
+		shared->attached++;
+	SpinLockRelease(&shared->mutex);
+
+	if (is_abandoned)
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("the parallel operation has already ended")));
+	on_dsm_detach(segment, on_detach, PointerGetDatum(shared));
+}
+
+bool
+hp_ledger_enter(HpStoreShared *shared, int participant)
+{
+	bool is_spent;
+
+	if (participant > 0)
+		attach_worker(shared);
+
+	SpinLockAcquire(&shared->mutex);
+	is_spent = shared->is_spent;
+	shared->readers += !is_spent;
+	SpinLockRelease(&shared->mutex);
+	return !is_spent;
+}
+
+void
+hp_ledger_leave(HpStoreShared *shared)
+{
+	SpinLockAcquire(&shared->mutex);
+	shared->is_spent = --shared->readers == 0;
+	SpinLockRelease(&shared->mutex);
+}
+
+void
+hp_ledger_help_to_free(HpStoreShared *shared)
+{
+	bool is_spent;
+
+	SpinLockAcquire(&shared->mutex);
+	is_spent = shared->is_spent;
+	SpinLockRelease(&shared->mutex);
+	if (is_spent)
+		unpin_segments(shared);
+}
+
+void
+hp_store_reset_shared(HpStoreShared *shared)
+{
+	unpin_segments(shared);
+	SharedFileSetDeleteAll(&shared->files);
+	for (int i = 0; i < shared->nparticipants; i++)
+		shared->participants[i].nruns = 0;
+	shared->is_spent = false;
+	shared->nsegments = 0;
+	shared->allocated = 0;
+}
