@@ -8,13 +8,12 @@
 #ifndef HASHPART_BLOCK_CUH
 #define HASHPART_BLOCK_CUH
 
-#include <cuda_pipeline_primitives.h>
-
 #include "pass.cuh"
 
 namespace hashpart
 {
 
+constexpr uint32_t MAX_THREADS = 1024;
 constexpr uint32_t ALL_LANES = 0xffffffff;
 
 /* The widest access, to which every array is aligned. */
@@ -39,6 +38,13 @@ dynamic_shared_memory()
 	extern __shared__ Vector memory[];
 
 	return reinterpret_cast<T *>(memory);
+}
+
+template <typename T>
+__device__ inline T &
+at_offset(T *array, uint32_t bytes)
+{
+	return *(T *) ((const char *) array + bytes);
 }
 
 /* How many of the rows from first on there are, if that is below the limit. */
@@ -86,42 +92,6 @@ block_exclusive_sum(T value, T &carry, T *warp_sums)
 
 	carry += __shfl_sync(ALL_LANES, through_warp, WARP_THREADS - 1);
 	return before;
-}
-
-/* Start a copy into shared memory; from sm_80 on it bypasses the registers. */
-__device__ inline void
-begin_staging(char *shared, const char *global, uint32_t bytes)
-{
-	uint32_t whole = bytes - bytes % sizeof(Vector);
-
-#pragma unroll 4
-	for (uint32_t at = threadIdx.x * sizeof(Vector); at < whole;
-		 at += blockDim.x * sizeof(Vector))
-		__pipeline_memcpy_async(shared + at, global + at, sizeof(Vector));
-	__pipeline_commit();
-	if (whole + threadIdx.x < bytes)
-		shared[whole + threadIdx.x] = global[whole + threadIdx.x];
-}
-
-__device__ inline void
-finish_staging()
-{
-	__pipeline_wait_prior(0);
-	__syncthreads();
-}
-
-/* Ask for bytes to be brought into L2, where one instruction can do that. */
-__device__ inline void
-prefetch([[maybe_unused]] const char *global, [[maybe_unused]] uint32_t bytes)
-{
-#if __CUDA_ARCH__ >= 900
-	uint32_t whole = bytes - bytes % sizeof(Vector);
-
-	if (threadIdx.x == 0 && whole > 0)
-		asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;"
-					 :
-					 : "l"(__cvta_generic_to_global(global)), "r"(whole));
-#endif
 }
 
 } // namespace hashpart

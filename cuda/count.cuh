@@ -2,7 +2,7 @@
  * count.cuh
  *		The count and the scan of a pass.
  *
- * They leave tables from which any span can tell where its rows go, so blocks
+ * They leave tables from which any tile can tell where its rows go, so blocks
  * of the scatter never wait for one another.
  */
 #ifndef HASHPART_COUNT_CUH
@@ -13,30 +13,32 @@
 namespace hashpart
 {
 
-constexpr uint32_t MAX_COUNT_THREADS = 512;
-
-/* Count a chunk's rows by bin, noting the counts at the start of each span. */
+/* Count a chunk's rows by bin, noting the counts at the start of each tile. */
 template <typename Key, typename IdOf>
 __device__ __forceinline__ void
 count_chunk(const Pass &pass, uint32_t *counts, IdOf id_of)
 {
-	const Key *keys = static_cast<const Key *>(pass.keys.values);
 	uint32_t bins = pass.digit.bins;
-	uint32_t span = blockIdx.x * pass.chunk_spans;
-	uint32_t end = min(span + pass.chunk_spans, pass.spans);
+	uint64_t tile = blockIdx.x * pass.chunk_tiles;
+	uint64_t first = tile * pass.tile_rows;
+	uint32_t *starts = pass.tile_starts + tile * bins;
+	KeyStream<Key> stream(
+		static_cast<const Key *>(pass.keys.values) + first,
+		rows_from(first, pass.keys.rows, pass.chunk_tiles * pass.tile_rows));
 
-	for (; span < end; span++)
+	for (; !stream.at_end(); starts += bins)
 	{
-		uint64_t first = uint64_t{span} * pass.span_rows;
-
+#pragma unroll 1
 		for (uint32_t bin = threadIdx.x; bin < bins; bin += blockDim.x)
-			pass.span_starts[span * bins + bin] = counts[bin];
+			starts[bin] = counts[bin];
 		__syncthreads();
-		for_each_key(keys + first,
-					 rows_from(first, pass.keys.rows, pass.span_rows),
-					 [&](Key key) {
-						 atomicAdd(&counts[bin_of(id_of(key), pass.digit)], 1);
-					 });
+		stream.read_tile(
+			[&](Key key)
+			{
+				uint32_t bin = bin_offset(id_of(key), pass.digit);
+
+				atomicAdd(&at_offset(counts, bin), 1);
+			});
 		__syncthreads();
 	}
 }
@@ -44,7 +46,7 @@ count_chunk(const Pass &pass, uint32_t *counts, IdOf id_of)
 /* One block for each chunk, with a counter in shared memory for each bin. */
 template <typename Key>
 __global__ void
-__launch_bounds__(MAX_COUNT_THREADS, 2)
+__launch_bounds__(MAX_TILE_THREADS, 3)
 	count_kernel(const __grid_constant__ Pass pass)
 {
 	__shared__ uint32_t warp_sums[WARP_THREADS];
@@ -78,13 +80,14 @@ static __global__ void
 __launch_bounds__(MAX_THREADS)
 	scan_kernel(const __grid_constant__ Pass pass, uint64_t *offsets)
 {
-	/* Rows that go before a later share's, and before an earlier share's. */
+	/* Each share's rows up to and including the lane's bin, and without it. */
 	__shared__ uint64_t through_bin[WARP_THREADS][WARP_THREADS];
 	__shared__ uint64_t below_bin[WARP_THREADS][WARP_THREADS];
 	const uint32_t *__restrict__ ends = pass.chunk_ends;
 	uint64_t *__restrict__ starts = pass.chunk_starts;
 	uint32_t bins = pass.digit.bins;
 	uint32_t bin = blockIdx.x * WARP_THREADS + lane_index();
+	uint32_t partitions = pass.keys.modulus.partitions;
 	uint32_t warps = blockDim.x / WARP_THREADS;
 	uint32_t share = (pass.chunks + warps - 1) / warps;
 	uint32_t first = warp_index() * share;
@@ -104,12 +107,12 @@ __launch_bounds__(MAX_THREADS)
 	__syncthreads();
 
 	for (uint32_t warp = 0; warp < warps; warp++)
-		start +=
-			(warp < warp_index() ? through_bin : below_bin)[warp][lane_index()];
-	if (offsets && warp_index() == 0 && bin < bins)
+		start += warp < warp_index() ? through_bin[warp][lane_index()] :
+									   below_bin[warp][lane_index()];
+	if (offsets && warp_index() == 0 && bin < partitions)
 		offsets[bin] = start;
 	if (offsets && warp_index() == 0 && bin == 0)
-		offsets[bins] = pass.keys.rows;
+		offsets[partitions] = pass.keys.rows;
 
 #pragma unroll 8
 	for (uint32_t chunk = first; chunk < end; chunk++)

@@ -20,10 +20,11 @@ CUDA_ARCH ?= 75 80 90
 cuda_root := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
 comma := ,
 
-NVCCFLAGS = -std=c++17 -O3 -Isrc -Icuda -Xcompiler -Wall,-Wextra,-fPIC \
-	$(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch)$(comma)code=sm_$(arch)) \
-	-gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH)) \
+nvcc_options = -std=c++17 -O3 -Isrc -Icuda -Xcompiler -Wall,-Wextra,-fPIC \
 	$(if $(filter -Werror,$(COPT)),-Werror all-warnings -Xcompiler -Werror)
+NVCCFLAGS = $(nvcc_options) \
+	$(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch)$(comma)code=sm_$(arch)) \
+	-gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
 
 # For C files that include gpu.h, and for linking them with the C compiler.  A
 # toolkit that is installed in /usr is on the compiler's own paths.

@@ -46,46 +46,94 @@ with_hash(const Keys &keys, Body body)
 		body(PartitionOf<HP_HASH_PRECOMPUTED>{keys.modulus});
 }
 
+template <typename Key>
 __device__ inline uint32_t
-bin_of(uint32_t id, Digit digit)
+id_of_row(const Keys &keys, uint64_t row)
 {
-	return id >> digit.shift & digit.mask;
+	return hp_partition_of(
+		keys.hash, static_cast<const Key *>(keys.values)[row], keys.modulus);
+}
+
+/* Four times the id's bin: the byte offset of its counter. */
+__device__ inline uint32_t
+bin_offset(uint32_t id, Digit digit)
+{
+	return __funnelshift_r(id, id, digit.rotation) & digit.mask;
 }
 
 /*
- * Have the block call visit(key) for each of the keys, in no order.  Each
- * thread keeps 64 bytes of loads in flight.
+ * Reads an array of keys from front to back, a tile at a time.  Each thread
+ * keeps 64 bytes of loads in flight, even while the block waits between tiles.
  */
-template <typename Key, typename Visit>
-__device__ __forceinline__ void
-for_each_key(const Key *keys, uint32_t rows, Visit visit)
+template <typename Key>
+class KeyStream
 {
-	constexpr uint32_t LOADS = 4;
+  public:
+	__device__ KeyStream(const Key *keys, uint32_t rows)
+		: keys(keys), rows(rows)
+	{
+#pragma unroll
+		for (uint32_t i = 0; i < PACKS; i++)
+			load(i);
+	}
+
+	__device__ bool at_end() const
+	{
+		return rows == 0;
+	}
+
+	/* Have the block call visit(key) for each key of a tile, in no order. */
+	template <typename Visit>
+	__device__ __forceinline__ void read_tile(Visit visit)
+	{
+		if (rows >= blockDim.x * ROWS_PER_THREAD)
+		{
+#pragma unroll 1
+			for (uint32_t done = 0; done < ROWS_PER_THREAD; done += HELD)
+				read_held(visit);
+			return;
+		}
+#pragma unroll 4
+		for (uint32_t row = threadIdx.x; row < rows; row += blockDim.x)
+			visit(keys[row]);
+		rows = 0;
+	}
+
+  private:
 	struct alignas(Vector) Pack
 	{
 		Key keys[sizeof(Vector) / sizeof(Key)];
 	};
-	uint32_t step = blockDim.x * (LOADS * sizeof(Pack) / sizeof(Key));
-	uint32_t done = 0;
 
-	for (; rows - done >= step; done += step)
+	static constexpr uint32_t PACKS = 2;
+	static constexpr uint32_t HELD = PACKS * sizeof(Pack) / sizeof(Key);
+
+	const Key *keys; /* what is left of the array */
+	uint32_t rows;
+	Pack packs[PACKS];
+
+	__device__ void load(uint32_t i)
 	{
-		const Pack *in = reinterpret_cast<const Pack *>(keys + done);
-		Pack packs[LOADS];
-
-#pragma unroll
-		for (uint32_t i = 0; i < LOADS; i++)
-			packs[i] = in[i * blockDim.x + threadIdx.x];
-#pragma unroll
-		for (const Pack &pack : packs)
-#pragma unroll
-			for (Key key : pack.keys)
-				visit(key);
+		if (rows >= blockDim.x * HELD)
+			packs[i] = reinterpret_cast<const Pack *>(
+				keys)[i * blockDim.x + threadIdx.x];
 	}
-#pragma unroll 4
-	for (uint32_t row = done + threadIdx.x; row < rows; row += blockDim.x)
-		visit(keys[row]);
-}
+
+	template <typename Visit>
+	__device__ __forceinline__ void read_held(Visit visit)
+	{
+		keys += blockDim.x * HELD;
+		rows -= blockDim.x * HELD;
+#pragma unroll
+		for (uint32_t i = 0; i < PACKS; i++)
+		{
+#pragma unroll
+			for (Key key : packs[i].keys)
+				visit(key);
+			load(i);
+		}
+	}
+};
 
 } // namespace hashpart
 

@@ -6,6 +6,7 @@
 #define HASHPART_LAUNCH_CUH
 
 #include "gpu.h"
+#include "pass.cuh"
 
 namespace hashpart
 {
@@ -28,7 +29,6 @@ struct Queue
 	void launch(void (*kernel)(Parameters...), Shape shape,
 				const Arguments &...arguments)
 	{
-		constexpr size_t ALWAYS_ALLOWED = 48 << 10;
 		cudaLaunchConfig_t config = {};
 
 		config.gridDim = dim3(shape.blocks, shape.layers);
@@ -37,7 +37,8 @@ struct Queue
 		config.stream = stream;
 
 		/* All threads share this limit, so all must set the same one. */
-		if (status == cudaSuccess && shape.shared_memory > ALWAYS_ALLOWED)
+		if (status == cudaSuccess &&
+			shape.shared_memory > PORTABLE_SHARED_MEMORY)
 			status = cudaFuncSetAttribute(
 				kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
 				gpu.shared_memory);

@@ -9,13 +9,12 @@
 #ifndef HASHPART_MOVE_CUH
 #define HASHPART_MOVE_CUH
 
-#include "block.cuh"
+#include "stager.cuh"
 
 namespace hashpart
 {
 
 constexpr uint32_t MOVE_THREADS = 256;
-constexpr uint32_t MAX_MOVED_COLUMNS = 64;
 
 struct Move
 {

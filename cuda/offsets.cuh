@@ -21,9 +21,7 @@ ids_kernel(Keys keys, uint32_t *ids)
 	uint64_t row = uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 
 	if (row < keys.rows)
-		ids[row] = hp_partition_of(keys.hash,
-								   static_cast<const Key *>(keys.values)[row],
-								   keys.modulus);
+		ids[row] = id_of_row<Key>(keys, row);
 }
 
 /* A thread for each offset. */
@@ -31,7 +29,6 @@ template <typename Key>
 __global__ void
 search_kernel(Keys grouped, uint64_t *offsets)
 {
-	const Key *keys = static_cast<const Key *>(grouped.values);
 	uint32_t id = blockIdx.x * blockDim.x + threadIdx.x;
 	uint64_t low = 0;
 	uint64_t high = grouped.rows;
@@ -42,7 +39,7 @@ search_kernel(Keys grouped, uint64_t *offsets)
 	{
 		uint64_t middle = (low + high) / 2;
 
-		if (hp_partition_of(grouped.hash, keys[middle], grouped.modulus) < id)
+		if (id_of_row<Key>(grouped, middle) < id)
 			low = middle + 1;
 		else
 			high = middle;
@@ -65,6 +62,8 @@ __launch_bounds__(MAX_THREADS)
 	uint32_t *counts = dynamic_shared_memory<uint32_t>();
 	uint32_t partitions = keys.modulus.partitions;
 	uint64_t first = uint64_t{blockIdx.x} * block_rows;
+	KeyStream<Key> stream(static_cast<const Key *>(keys.values) + first,
+						  rows_from(first, keys.rows, block_rows));
 
 	for (uint32_t id = threadIdx.x; id < partitions; id += blockDim.x)
 		counts[id] = 0;
@@ -72,10 +71,9 @@ __launch_bounds__(MAX_THREADS)
 	with_hash(keys,
 			  [&](auto id_of)
 			  {
-				  for_each_key(static_cast<const Key *>(keys.values) + first,
-							   rows_from(first, keys.rows, block_rows),
-							   [&](Key key)
-							   { atomicAdd(&counts[id_of(key)], 1); });
+				  while (!stream.at_end())
+					  stream.read_tile([&](Key key)
+									   { atomicAdd(&counts[id_of(key)], 1); });
 			  });
 	__syncthreads();
 	for (uint32_t id = threadIdx.x; id < partitions; id += blockDim.x)
@@ -92,9 +90,7 @@ global_tally_kernel(Keys keys, uint64_t *totals)
 	uint32_t id = UINT32_MAX;
 
 	if (row < keys.rows)
-		id = hp_partition_of(keys.hash,
-							 static_cast<const Key *>(keys.values)[row],
-							 keys.modulus);
+		id = id_of_row<Key>(keys, row);
 
 	uint32_t peers = __match_any_sync(ALL_LANES, id);
 

@@ -26,23 +26,19 @@ thread_for_each(uint64_t things)
 
 template <typename Key>
 void
-queue_pass(Queue &queue, const Tuning &tuning, const Pass &pass,
-		   uint64_t *offsets)
+queue_pass(Queue &queue, const Pass &pass, uint64_t *offsets)
 {
 	uint32_t bins = pass.digit.bins;
 	uint32_t scan_warps =
 		std::min<uint32_t>(divide_up(pass.chunks, 4), WARP_THREADS);
 
 	queue.launch(count_kernel<Key>,
-				 {pass.chunks, tuning.count_threads, bins * sizeof(uint32_t)},
-				 pass);
+				 {pass.chunks, pass.threads, bins * sizeof(uint32_t)}, pass);
 	queue.launch(scan_kernel,
 				 {divide_up(bins, WARP_THREADS), scan_warps * WARP_THREADS},
 				 pass, offsets);
 	queue.launch(scatter_kernel<Key>,
-				 {pass.spans, pass.threads,
-				  tile_layout(pass.threads, bins, pass.staged_width).size},
-				 pass);
+				 {pass.tiles, pass.threads, pass.layout.size}, pass);
 }
 
 void
@@ -138,14 +134,13 @@ template <typename Key>
 void
 queue_job(Queue &queue, const HpPartitionJob &job, void *scratch)
 {
-	const Tuning &tuning = tuning_for(queue.gpu);
-	Plan plan = make_plan(queue.gpu, tuning, job, scratch);
+	Plan plan = make_plan(queue.gpu, job, scratch);
 
 	if (job.ids && job.rows > 0)
 		queue.launch(ids_kernel<Key>, thread_for_each(job.rows), plan.keys,
 					 job.ids);
 	for (uint32_t i = 0; i < plan.npasses; i++)
-		queue_pass<Key>(queue, tuning, plan.passes[i],
+		queue_pass<Key>(queue, plan.passes[i],
 						plan.offsets_from == OffsetsFrom::SCAN ? job.offsets :
 																 nullptr);
 	queue_offsets<Key>(queue, job, plan);
@@ -161,7 +156,7 @@ using namespace hashpart;
 size_t
 hp_gpu_partition_scratch(const HpGpu *gpu, const HpPartitionJob *job)
 {
-	return make_plan(*gpu, tuning_for(*gpu), *job, nullptr).scratch_size;
+	return make_plan(*gpu, *job, nullptr).scratch_size;
 }
 
 cudaError_t

@@ -4,11 +4,8 @@
  *
  * A pass groups the rows, stably, by one digit of their partition id; each
  * value of the digit is a bin.  It cuts its input by position, so no skew can
- * unbalance it:
- *
- *		tile	the rows that a block orders in shared memory at one time
- *		span	the tiles that one block scatters; one, unless the input is huge
- *		chunk	the spans that one block counts
+ * unbalance it.  A tile is the rows that one block scatters, and a chunk is the
+ * tiles that one block counts.
  */
 #ifndef HASHPART_PASS_CUH
 #define HASHPART_PASS_CUH
@@ -18,20 +15,20 @@
 namespace hashpart
 {
 
-#ifndef X_ITEMS
-#define X_ITEMS 16
-#endif
-#ifndef X_THREADS
-#define X_THREADS 1024
-#endif
-#ifndef X_BLOCKS
-#define X_BLOCKS 1
-#endif
 constexpr uint32_t WARP_THREADS = 32;
-constexpr uint32_t MAX_THREADS = 1024;
-constexpr uint32_t ROWS_PER_THREAD = X_ITEMS;
 constexpr uint32_t MAX_PASSES = 3;
 constexpr uint32_t MAX_RIDERS = 16;
+constexpr uint32_t MAX_MOVED_COLUMNS = 64; /* in one launch */
+
+/* What any device gives a block without being asked. */
+constexpr size_t PORTABLE_SHARED_MEMORY = 48 << 10;
+
+constexpr uint32_t ROWS_PER_THREAD = 32;
+constexpr uint32_t BINS_PER_THREAD = 4;
+
+/* Two warps share a line of counters, and four times a row fits 16 bits. */
+constexpr uint32_t MIN_TILE_THREADS = 2 * WARP_THREADS;
+constexpr uint32_t MAX_TILE_THREADS = (1 << 14) / ROWS_PER_THREAD;
 
 /* Offsets are summed in slices, and the totals of all slices fit in one. */
 constexpr uint32_t SLICE_VALUES = 8192;
@@ -45,18 +42,29 @@ struct Keys
 	HpModulus modulus;
 };
 
+/* An id, rotated right and masked, gives four times its bin. */
 struct Digit
 {
-	uint32_t shift;
+	uint32_t rotation;
 	uint32_t mask;
-	uint32_t bins;
+	uint32_t bins; /* rounded up to a multiple of BINS_PER_THREAD */
 };
 
-/* A row number for each row, in 4 bytes if all of them fit. */
+/* For each row of a pass's input, its row in the output. */
 struct Destinations
 {
 	void *values;
-	uint32_t width;
+	uint32_t width; /* 4, or 8 if the rows are too many */
+};
+
+/* Byte offsets into a tile's shared memory.  The staged values come first. */
+struct TileLayout
+{
+	uint32_t order;
+	uint32_t bases;
+	uint32_t warp_sums;
+	uint32_t arrival;
+	uint32_t size;
 };
 
 struct Pass
@@ -64,18 +72,16 @@ struct Pass
 	Keys keys;
 	Digit digit;
 
-	uint32_t threads; /* of a block that scatters */
-	uint32_t span_rows;
-	uint32_t spans;
-	uint32_t chunk_spans;
+	uint32_t threads; /* of a block that counts or scatters */
+	uint32_t tile_rows;
+	uint32_t tiles;
+	uint32_t chunk_tiles;
 	uint32_t chunks;
-	uint32_t staged_width;	/* the widest of the key and the riders */
-	uint32_t prefetch_rows; /* how far ahead of its tile a block prefetches */
-	uint32_t method;
-	uint32_t crowd;
+	uint32_t prefetch_tiles; /* how far ahead of its tile a block prefetches */
+	TileLayout layout;
 
-	/* Tables with a line of bins for each span or chunk. */
-	uint32_t *span_starts;	/* the bin's rows in the chunk's earlier spans */
+	/* Tables with a line of bins for each tile or chunk. */
+	uint32_t *tile_starts;	/* the bin's rows in the chunk's earlier tiles */
 	uint32_t *chunk_ends;	/* the chunk's rows in this bin and lower ones */
 	uint64_t *chunk_starts; /* where the chunk's first row of the bin goes */
 
@@ -85,30 +91,6 @@ struct Pass
 	uint32_t nriders;
 	HpColumn riders[MAX_RIDERS]; /* columns that move with the keys */
 };
-
-/* Byte offsets into the shared memory of a block that scatters. */
-struct TileLayout
-{
-	uint32_t order;
-	uint32_t bases;
-	uint32_t warp_sums;
-	uint32_t size;
-};
-
-__host__ __device__ inline TileLayout
-tile_layout(uint32_t threads, uint32_t bins, uint32_t staged_width)
-{
-	uint32_t rows = threads * ROWS_PER_THREAD;
-	uint32_t counters = threads / (2 * WARP_THREADS) * ((bins + 3) / 4 * 4);
-	TileLayout layout;
-
-	layout.order = rows * staged_width;
-	layout.bases =
-		layout.order + (rows > counters ? rows : counters) * sizeof(uint32_t);
-	layout.warp_sums = layout.bases + bins * sizeof(uint64_t);
-	layout.size = layout.warp_sums + WARP_THREADS * sizeof(uint32_t);
-	return layout;
-}
 
 } // namespace hashpart
 

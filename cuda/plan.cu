@@ -11,13 +11,12 @@
 
 #include <algorithm>
 
+#include "tuning.cuh"
+
 namespace hashpart
 {
 namespace
 {
-
-/* Two warps share a line of counters. */
-constexpr uint32_t MIN_THREADS = 2 * WARP_THREADS;
 
 /* Hands out pieces of the scratch. */
 struct Arena
@@ -74,59 +73,112 @@ choose_digits(const Tuning &tuning, uint32_t partitions, Plan &plan)
 
 	while ((partitions - 1) >> bits)
 		bits++;
-	plan.npasses = divide_up(bits, tuning.digit_bits);
+	plan.npasses = bits <= tuning.single_pass_bits ?
+					   1 :
+					   divide_up(bits, tuning.digit_bits);
 	for (uint32_t i = 0; i < plan.npasses; i++)
 	{
 		uint32_t width = divide_up(bits - shift, plan.npasses - i);
 		uint32_t mask = (1u << width) - 1;
 
-		plan.passes[i].digit = {shift, mask,
-								std::min(mask, (partitions - 1) >> shift) + 1};
+		uint32_t last_bin = std::min(mask, (partitions - 1) >> shift);
+
+		plan.passes[i].digit = {(shift - 2) % 32, mask << 2,
+								(last_bin | (BINS_PER_THREAD - 1)) + 1};
 		shift += width;
 	}
 }
 
-/* The tuned tile, or a smaller one if it does not fit or leaves SMs idle. */
-uint32_t
-choose_threads(const HpGpu &gpu, const Tuning &tuning, const Pass &pass)
+constexpr TileLayout
+tile_layout(uint32_t threads, uint32_t bins, uint32_t staged_width)
 {
-	uint32_t bins = pass.digit.bins;
-	uint32_t threads =
-		bins <= tuning.few_bins ? tuning.small_threads : tuning.large_threads;
+	uint32_t rows = threads * ROWS_PER_THREAD;
+	uint32_t counters = threads / MIN_TILE_THREADS * bins;
+	TileLayout layout = {};
 
-	while (threads > MIN_THREADS &&
-		   tile_layout(threads, bins, pass.staged_width).size >
-			   gpu.shared_memory)
-		threads /= 2;
-	while (threads > std::max(2 * MIN_THREADS, bins / 4) &&
-		   pass.keys.rows / (threads * ROWS_PER_THREAD) <
-			   uint64_t(gpu.multiprocessors) / 2)
-		threads /= 2;
+	layout.order = rows * staged_width;
+	layout.bases = layout.order + std::max(rows, counters) * sizeof(uint32_t);
+	layout.warp_sums = layout.bases + bins * sizeof(uint64_t);
+	layout.arrival = layout.warp_sums + WARP_THREADS * sizeof(uint32_t);
+	layout.size = layout.arrival + sizeof(uint64_t);
+	return layout;
+}
+
+constexpr bool
+can_run(uint32_t threads, uint32_t bins)
+{
+	return threads % MIN_TILE_THREADS == 0 && threads <= MAX_TILE_THREADS &&
+		   threads * BINS_PER_THREAD >= bins;
+}
+
+constexpr bool
+is_sound(const Tuning &tuning)
+{
+	size_t limit = std::max(tuning.shared_memory, PORTABLE_SHARED_MEMORY);
+	uint32_t most_bins = 0;
+
+	for (TileShape shape : tuning.shapes)
+	{
+		if (!can_run(shape.narrow_threads, shape.bins) ||
+			!can_run(shape.wide_threads, shape.bins) ||
+			tile_layout(shape.narrow_threads, shape.bins, 4).size > limit ||
+			tile_layout(shape.wide_threads, shape.bins, 8).size > limit)
+			return false;
+		most_bins = std::max(most_bins, shape.bins);
+	}
+	return most_bins >> std::max(tuning.single_pass_bits, tuning.digit_bits) &&
+		   1ull << (MAX_PASSES * tuning.digit_bits) >= HP_MAX_PARTITIONS;
+}
+
+constexpr bool
+tunings_are_sound()
+{
+	bool sound = true;
+
+	for (const Tuning &tuning : TUNINGS)
+		sound &= is_sound(tuning);
+	return sound;
+}
+
+static_assert(tunings_are_sound());
+
+/* The tuned tile, or a smaller one if that would leave most of the GPU idle. */
+uint32_t
+choose_threads(const HpGpu &gpu, const Tuning &tuning, const Pass &pass,
+			   uint32_t staged_width)
+{
+	const TileShape *shape = tuning.shapes;
+	uint64_t busy_threads =
+		pass.keys.rows / ROWS_PER_THREAD / gpu.multiprocessors;
+	uint32_t threads;
+
+	while (shape->bins < pass.digit.bins)
+		shape++;
+	threads = staged_width <= 4 ? shape->narrow_threads : shape->wide_threads;
+	while (threads > std::max<uint64_t>(busy_threads, 2 * MIN_TILE_THREADS) &&
+		   can_run(threads - MIN_TILE_THREADS, pass.digit.bins))
+		threads -= MIN_TILE_THREADS;
 	return threads;
 }
 
 void
-cut_input(const HpGpu &gpu, const Tuning &tuning, Pass &pass)
+cut_input(const HpGpu &gpu, const Tuning &tuning, uint32_t staged_width,
+		  Pass &pass)
 {
-	uint32_t tile_rows = pass.threads * ROWS_PER_THREAD;
-	uint64_t tiles = divide_up(pass.keys.rows, tile_rows);
-	uint32_t span_tiles =
-		divide_up(tiles, tuning.span_counters / pass.digit.bins);
-	uint32_t chunks = gpu.multiprocessors * tuning.chunks_per_multiprocessor;
+	uint32_t threads = choose_threads(gpu, tuning, pass, staged_width);
+	uint32_t chunks = gpu.multiprocessors * (tuning.count_threads / threads);
 
-	pass.span_rows = span_tiles * tile_rows;
-	pass.spans = divide_up(tiles, span_tiles);
+	pass.threads = threads;
+	pass.layout = tile_layout(threads, pass.digit.bins, staged_width);
+	pass.tile_rows = threads * ROWS_PER_THREAD;
+	pass.tiles = divide_up(pass.keys.rows, pass.tile_rows);
+	pass.prefetch_tiles =
+		divide_up(gpu.multiprocessors * tuning.prefetch_rows, pass.tile_rows);
 
 	/* A chunk's counts have 32 bits. */
-	pass.chunk_spans = std::min<uint64_t>(divide_up(pass.spans, chunks),
-										  UINT32_MAX / pass.span_rows);
-	pass.chunks = divide_up(pass.spans, pass.chunk_spans);
-	pass.prefetch_rows =
-		gpu.multiprocessors * tuning.prefetch_rows_per_multiprocessor;
-	if (span_tiles > 1 && pass.prefetch_rows > 0)
-		pass.prefetch_rows = tile_rows;
-	pass.method = tuning.method;
-	pass.crowd = tuning.crowd;
+	pass.chunk_tiles = std::min<uint64_t>(divide_up(pass.tiles, chunks),
+										  UINT32_MAX / pass.tile_rows);
+	pass.chunks = divide_up(pass.tiles, pass.chunk_tiles);
 }
 
 /* Passes run one after another, so their tables share one place. */
@@ -141,7 +193,7 @@ place_tables(Plan &plan, Arena &arena)
 		Arena tables = {arena.base, start};
 		size_t bins = pass.digit.bins;
 
-		pass.span_starts = tables.take<uint32_t>(pass.spans * bins);
+		pass.tile_starts = tables.take<uint32_t>(pass.tiles * bins);
 		pass.chunk_ends = tables.take<uint32_t>(pass.chunks * bins);
 		pass.chunk_starts = tables.take<uint64_t>(pass.chunks * bins);
 		arena.used = std::max(arena.used, tables.used);
@@ -211,9 +263,9 @@ choose_offsets(const HpPartitionJob &job, uint32_t npasses)
 } // namespace
 
 Plan
-make_plan(const HpGpu &gpu, const Tuning &tuning, const HpPartitionJob &job,
-		  void *scratch)
+make_plan(const HpGpu &gpu, const HpPartitionJob &job, void *scratch)
 {
+	const Tuning &tuning = tuning_for(gpu);
 	Arena arena = {reinterpret_cast<uintptr_t>(scratch), 0};
 	Cargo cargo = sort_cargo(job);
 	Plan plan = {};
@@ -224,12 +276,8 @@ make_plan(const HpGpu &gpu, const Tuning &tuning, const HpPartitionJob &job,
 		choose_digits(tuning, job.partitions, plan);
 		for (uint32_t i = 0; i < plan.npasses; i++)
 		{
-			Pass &pass = plan.passes[i];
-
-			pass.keys = plan.keys;
-			pass.staged_width = cargo.staged_width;
-			pass.threads = choose_threads(gpu, tuning, pass);
-			cut_input(gpu, tuning, pass);
+			plan.passes[i].keys = plan.keys;
+			cut_input(gpu, tuning, cargo.staged_width, plan.passes[i]);
 		}
 		place_tables(plan, arena);
 		route_cargo(job, cargo, plan, arena);

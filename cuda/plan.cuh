@@ -5,8 +5,8 @@
 #ifndef HASHPART_PLAN_CUH
 #define HASHPART_PLAN_CUH
 
+#include "gpu.h"
 #include "pass.cuh"
-#include "tuning.cuh"
 
 namespace hashpart
 {
@@ -30,8 +30,7 @@ struct Plan
 };
 
 /* Without scratch, the plan is good only for its figures. */
-Plan make_plan(const HpGpu &gpu, const Tuning &tuning,
-			   const HpPartitionJob &job, void *scratch);
+Plan make_plan(const HpGpu &gpu, const HpPartitionJob &job, void *scratch);
 
 /* Whether a wanted column rides with the keys, given how many before it do. */
 inline bool

@@ -1,6 +1,11 @@
 /*
  * tuning.cuh
  *		Tile shapes and pass thresholds.
+ *
+ * A large tile makes long runs of output, which memory likes; a small one lets
+ * more blocks share a multiprocessor and fill one another's waits.  So tiles
+ * grow with the bins.  The first row was measured on an H200; the others follow
+ * it as far as their shared memory allows.
  */
 #ifndef HASHPART_TUNING_CUH
 #define HASHPART_TUNING_CUH
@@ -10,25 +15,34 @@
 namespace hashpart
 {
 
-struct Tuning
+struct TileShape
 {
-	size_t shared_memory;	/* for devices that give a block this much */
-	uint32_t digit_bits;	/* the most that one pass takes */
-	uint32_t few_bins;		/* up to here, tiles are small */
-	uint32_t small_threads; /* a tile has ROWS_PER_THREAD rows for each */
-	uint32_t large_threads;
-	uint32_t count_threads;
-	uint32_t chunks_per_multiprocessor;
-	uint32_t prefetch_rows_per_multiprocessor;
-	uint32_t span_counters; /* the most that the table of spans may hold */
-	uint32_t method;
-	uint32_t crowd;
+	uint32_t bins;			 /* for passes with up to this many */
+	uint32_t narrow_threads; /* if all that is staged has up to 4 bytes */
+	uint32_t wide_threads;
 };
 
-constexpr Tuning TUNINGS[] = {
-	{208 << 10, 10, 256, 512, 1024, 256, 4, 8192, 16 << 20, 0, 8},
-	{0, 9, 256, 256, 512, 256, 4, 0, 16 << 20, 0, 8},
+struct Tuning
+{
+	size_t shared_memory;	   /* for devices that give a block this much */
+	uint32_t single_pass_bits; /* ids of up to this many bits take one pass */
+	uint32_t digit_bits;	   /* longer ones are split into such digits */
+	TileShape shapes[4];
+
+	/* For each multiprocessor: */
+	uint32_t count_threads;
+	uint32_t prefetch_rows;
 };
+
+/* clang-format off */
+constexpr Tuning TUNINGS[] = {
+	{227 << 10, 11, 10, {{64, 128, 192}, {256, 256, 256}, {1024, 384, 512}, {2048, 512, 512}}, 1536, 4096},
+	{163 << 10, 10, 10, {{64, 128, 128}, {256, 256, 192}, {1024, 256, 384}}, 1536, 4096},
+	{ 99 << 10,  9,  9, {{64, 128, 128}, {256, 128, 256}, { 512, 320, 192}}, 1536, 4096},
+	{ 64 << 10,  9,  8, {{64,  64,  64}, {512, 192, 128}}, 1024, 4096},
+	{        0,  8,  8, {{256, 64,  64}}, 1024, 4096},
+};
+/* clang-format on */
 
 inline const Tuning &
 tuning_for(const HpGpu &gpu)
