@@ -1,0 +1,190 @@
+/*
+ * main.cu
+ *		make bench-gpu: hp_gpu_partition() beside hash + CUB.
+ *
+ * Keys are in device memory, the hash is PostgreSQL's, and both sides write
+ * grouped keys, values and offsets, which must be equal bit for bit.
+ */
+#include "../report.h"
+#include "baseline.cuh"
+#include "workload.cuh"
+
+namespace
+{
+
+constexpr uint64_t MANY = 1 << 28;
+constexpr uint32_t KEY_WIDTHS[] = {4, 8};
+constexpr uint32_t GRID[] = {3, 32, 256, 1000, 4096, 65536, 1000003};
+
+struct Bench
+{
+	HpGpu gpu;
+	BenchReport report;
+	const char *suite;
+
+	void run(const Workload &work);
+};
+
+int
+runs_for(const HpPartitionJob &job)
+{
+	return job.rows > 1 << 24 ? 9 : 101;
+}
+
+double
+time_ours(const HpGpu &gpu, const HpPartitionJob &job)
+{
+	DeviceArray scratch(hp_gpu_partition_scratch(&gpu, &job));
+
+	return median_ms(
+		runs_for(job),
+		[&] { check(hp_gpu_partition(&gpu, &job, scratch.as(), nullptr)); });
+}
+
+double
+time_baseline(const HpPartitionJob &job, Way way)
+{
+	DeviceArray scratch(baseline_scratch(job));
+
+	return median_ms(
+		runs_for(job),
+		[&] { baseline_partition(job, way, scratch.as(), scratch.size); });
+}
+
+void
+Bench::run(const Workload &work)
+{
+	Input input(work);
+	Output ours(work, input);
+	Output theirs(work, input);
+	BenchCase result = {suite,
+						SPREAD_NAMES[int(work.spread)],
+						work.rows,
+						work.key_width,
+						work.value_width,
+						work.partitions,
+						2 * (input.keys.size + input.values.size),
+						time_ours(gpu, ours.job),
+						INFINITY};
+
+	for (Way way : {Way::SORT_BOTH, Way::GATHER_VALUES, Way::GATHER_BOTH})
+	{
+		if (way != Way::SORT_BOTH && work.value_width == 0)
+			break;
+		theirs.spoil();
+		result.baseline_ms =
+			std::min(result.baseline_ms, time_baseline(theirs.job, way));
+		if (!(ours == theirs))
+		{
+			report_case(&report, &result);
+			fputs("the outputs of the last case differ\n", stderr);
+			exit(EXIT_FAILURE);
+		}
+	}
+	report_case(&report, &result);
+}
+
+void
+grid_suite(Bench &bench, uint32_t key_width)
+{
+	for (uint32_t partitions : GRID)
+		bench.run({MANY, key_width, partitions});
+}
+
+void
+skew_suite(Bench &bench, uint32_t key_width)
+{
+	for (uint32_t partitions : {256, 65536})
+		for (size_t spread = 0; spread < std::size(SPREAD_NAMES); spread++)
+			bench.run({MANY, key_width, partitions, 0, Spread(spread)});
+}
+
+void
+values_suite(Bench &bench, uint32_t key_width)
+{
+	for (uint32_t partitions : {256, 4096})
+	{
+		bench.run({MANY, key_width, partitions, 8});
+		bench.run({MANY / 4, key_width, partitions, 64});
+	}
+}
+
+void
+small_suite(Bench &bench, uint32_t key_width)
+{
+	for (uint64_t rows : {1 << 16, 1 << 20})
+		for (uint32_t partitions : GRID)
+			bench.run({rows, key_width, partitions});
+}
+
+/* Sizes beside the grid's, between them, and past each change of plan. */
+void
+nearby_suite(Bench &bench, uint32_t key_width)
+{
+	for (uint32_t partitions :
+		 {2, 8, 16, 33, 255, 257, 512, 1024, 1025, 2048, 4097, 65537, 262144,
+		  1 << 20, (1 << 20) + 1, HP_MAX_PARTITIONS})
+		bench.run({MANY, key_width, partitions});
+	for (uint64_t rows : {MANY / 64, MANY / 16, MANY - 12340, MANY + 12340})
+		for (uint32_t partitions : {256, 1000, 65536})
+			bench.run({rows, key_width, partitions});
+}
+
+constexpr struct
+{
+	const char *name;
+	void (*run)(Bench &, uint32_t key_width);
+} SUITES[] = {{"grid", grid_suite},
+			  {"skew", skew_suite},
+			  {"values", values_suite},
+			  {"small", small_suite},
+			  {"nearby", nearby_suite}};
+
+double
+copy_gbps()
+{
+	DeviceArray to(MANY * 8);
+	Input from({MANY, 8, 1});
+	double ms =
+		median_ms(9,
+				  [&]
+				  {
+					  check(cudaMemcpyAsync(to.as(), from.keys.as(), to.size,
+											cudaMemcpyDeviceToDevice));
+				  });
+
+	return 2 * to.size / (ms * 1e6);
+}
+
+} // namespace
+
+int
+main(int argc, char **argv)
+{
+	const char *csv_path = argc > 1 ? argv[1] : "";
+	const char *only = argc > 2 ? argv[2] : "";
+	cudaDeviceProp properties;
+	Bench bench;
+	cudaError_t status = hp_gpu_describe(&bench.gpu);
+
+	if (status != cudaSuccess)
+	{
+		fprintf(stderr, "this benchmark needs a GPU: %s\n",
+				cudaGetErrorString(status));
+		return EXIT_FAILURE;
+	}
+	check(cudaGetDeviceProperties(&properties, 0));
+	printf("%s, CUDA %d.%d\n", properties.name, CUDART_VERSION / 1000,
+		   CUDART_VERSION % 1000 / 10);
+
+	bench.report = report_begin(csv_path, copy_gbps());
+	for (const auto &suite : SUITES)
+	{
+		bench.suite = suite.name;
+		if (!*only || strstr(only, suite.name))
+			for (uint32_t key_width : KEY_WIDTHS)
+				suite.run(bench, key_width);
+	}
+	report_end(&bench.report);
+	return EXIT_SUCCESS;
+}
