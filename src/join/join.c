@@ -84,9 +84,9 @@ choose_partitions(const HpJoinEstimate *estimate, int participants)
 Size
 hp_join_work_size(const HpJoin *join, int participants)
 {
-	return offsetof(HpJoinWork, next_probe_row) +
+	return offsetof(HpJoinWork, units) +
 		   choose_partitions(&join->estimate, participants) *
-			   sizeof(pg_atomic_uint64);
+			   sizeof(HpJoinUnit);
 }
 
 void
@@ -110,9 +110,11 @@ hp_join_begin(HpJoin *join, HpJoinWork *work, int participants)
 	work->call = join->call->shared;
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 		pg_atomic_init_u64(&work->rows[side], 0);
-	pg_atomic_init_u64(&work->next_unit, 0);
 	for (uint32 unit = 0; unit < work->partitions; unit++)
-		pg_atomic_init_u64(&work->next_probe_row[unit], 0);
+	{
+		pg_atomic_init_flag(&work->units[unit].is_claimed);
+		pg_atomic_init_u64(&work->units[unit].next_probe_row, 0);
+	}
 }
 
 HpBatch *

@@ -20,6 +20,13 @@ typedef struct HpJoinEstimate
 	double row_bytes[HP_NUM_SIDES];
 } HpJoinEstimate;
 
+/* A range of partitions, as pairs.c shares them out. */
+typedef struct HpJoinUnit
+{
+	pg_atomic_flag is_claimed;
+	pg_atomic_uint64 next_probe_row;
+} HpJoinUnit;
+
 /* What all participants agree on.  Plain data; in shared memory if need be. */
 typedef struct HpJoinWork
 {
@@ -29,9 +36,8 @@ typedef struct HpJoinWork
 	HpStoreBudget budget;
 	HpCallShared call;
 
-	pg_atomic_uint64 rows[HP_NUM_SIDES]; /* read so far */
-	pg_atomic_uint64 next_unit;
-	pg_atomic_uint64 next_probe_row[FLEXIBLE_ARRAY_MEMBER]; /* of each unit */
+	pg_atomic_uint64 rows[HP_NUM_SIDES];	 /* read so far */
+	HpJoinUnit units[FLEXIBLE_ARRAY_MEMBER]; /* at most one for a partition */
 } HpJoinWork;
 
 /* Whether two rows whose hashes are equal do match. */
@@ -47,6 +53,7 @@ typedef struct HpJoin
 	HpPairTest test; /* NULL if equal hashes are enough */
 	void *test_arg;
 
+	int participant; /* 0 for a leader, and for a process that is alone */
 	HpCall *call;
 	HpJoinWork *work;
 	HpStore *store;

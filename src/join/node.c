@@ -21,6 +21,7 @@
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
+#include "join/condition.h"
 #include "join/explain.h"
 #include "join/tuples.h"
 
@@ -146,8 +147,8 @@ read_together(HpJoinNode *node)
 		join->call = hp_call_attach(&join->work->call);
 
 	MemoryContextSwitchTo(node->run_context);
-	join->store = hp_store_attach(join->call, shared_store(parallel),
-								  ParallelWorkerNumber + 1);
+	join->store =
+		hp_store_attach(join->call, shared_store(parallel), join->participant);
 	if (phase == READING)
 	{
 		read_side(node, HP_BUILD);
@@ -268,6 +269,7 @@ begin_join(CustomScanState *scan, EState *estate, int flags)
 {
 	HpJoinNode *node = (HpJoinNode *) scan;
 	const CustomScan *plan = (CustomScan *) scan->ss.ps.plan;
+	HpLayout layout;
 	ListCell *cell;
 
 	/* Each run reads a child once, forwards. */
@@ -278,7 +280,11 @@ begin_join(CustomScanState *scan, EState *estate, int flags)
 
 	hp_join_plan_read(plan, &node->plan);
 	node->join.rule = &hp_join_rules[node->plan.kind];
-	hp_tuples_init(&node->tuples, &node->join, scan, &node->plan);
+	hp_layout_init(&layout, &node->plan, scan->custom_ps);
+	hp_tuples_init(&node->tuples, &layout, &scan->ss);
+	hp_condition_init(&node->join, &layout, &scan->ss);
+	hp_layout_finish(&layout, &node->join);
+
 	node->call_context = AllocSetContextCreate(
 		CurrentMemoryContext, "hashpart join call", ALLOCSET_SMALL_SIZES);
 	node->run_context = AllocSetContextCreate(
@@ -401,6 +407,7 @@ initialize_worker(CustomScanState *scan, shm_toc *toc, void *memory)
 
 	node->parallel = memory;
 	node->join.work = shared_work(node->parallel);
+	node->join.participant = ParallelWorkerNumber + 1;
 }
 
 /*

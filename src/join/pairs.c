@@ -12,8 +12,9 @@
  *			return the piece's unmatched rows
  *		return the unit's unmatched build rows
  *
- * Most units are one piece and one chunk.  Once every unit has been claimed,
- * participants go round again and take pieces of those that are unfinished,
+ * Most units are one piece and one chunk.  Participants go round the units from
+ * starting points that are far apart, so that each maps only its own part of
+ * every run.  They then go round again and take pieces of unfinished units,
  * which splits a heavy partition.  That is not done for a kind of join that
  * marks build rows, because marks are private.
  */
@@ -36,7 +37,7 @@
 #define CPU_MIN_PIECE_ROWS 16384
 #define GPU_MIN_PIECE_ROWS 262144
 
-/* In next_probe_row[], says that a unit has no piece left. */
+/* As next_probe_row, says that a unit has no piece left. */
 #define UNIT_FINISHED (UINT64CONST(1) << 62)
 
 typedef enum JoinerState
@@ -57,7 +58,7 @@ struct HpJoiner
 
 	uint32 units;
 	uint32 unit;
-	uint32 units_to_revisit;
+	uint32 visits;		/* to units, claimed or not */
 	uint64 claimed_end; /* of the probe rows that this process has claimed */
 
 	HpWindow windows[HP_NUM_SIDES];
@@ -100,8 +101,6 @@ hp_joiner_create(const HpJoin *join, uint32 max_pairs)
 	joiner->state = NEED_UNIT;
 	joiner->max_pairs = Min(max_pairs, HP_MAX_PAIRS);
 	joiner->units = count_units(join);
-	if (join->work->participants > 1 && !hp_join_marks(join->rule, HP_BUILD))
-		joiner->units_to_revisit = joiner->units;
 
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 		hp_window_init(&joiner->windows[side], join, side);
@@ -122,23 +121,28 @@ hp_joiner_create(const HpJoin *join, uint32 max_pairs)
 static pg_atomic_uint64 *
 next_probe_row(const HpJoiner *joiner)
 {
-	return &joiner->join->work->next_probe_row[joiner->unit];
+	return &joiner->join->work->units[joiner->unit].next_probe_row;
 }
 
 static bool
 claim_unit(HpJoiner *joiner)
 {
-	uint64 unit = pg_atomic_fetch_add_u64(&joiner->join->work->next_unit, 1);
+	const HpJoin *join = joiner->join;
+	uint32 units = joiner->units;
+	uint32 start =
+		(uint64) units * join->participant / join->work->participants;
+	bool may_help =
+		join->work->participants > 1 && !hp_join_marks(join->rule, HP_BUILD);
 
-	if (unit < joiner->units)
+	while (joiner->visits < (may_help ? 2 * units : units))
 	{
-		joiner->unit = unit;
-		return true;
-	}
-	while (joiner->units_to_revisit > 0)
-	{
-		joiner->unit = --joiner->units_to_revisit;
-		if (pg_atomic_read_u64(next_probe_row(joiner)) < UNIT_FINISHED)
+		bool is_helping = joiner->visits >= units;
+
+		joiner->unit = (start + joiner->visits++) % units;
+		if (is_helping ?
+				pg_atomic_read_u64(next_probe_row(joiner)) < UNIT_FINISHED :
+				pg_atomic_test_set_flag(
+					&join->work->units[joiner->unit].is_claimed))
 			return true;
 	}
 	return false;

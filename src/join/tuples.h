@@ -1,22 +1,14 @@
 /*
  * tuples.h
- *		Between the executor's tuples and a join's columns, in both directions.
+ *		Make the executor's tuples of a join's pairs.
  */
 #ifndef HASHPART_JOIN_TUPLES_H
 #define HASHPART_JOIN_TUPLES_H
 
 #include "executor/tuptable.h"
 
+#include "join/layout.h"
 #include "join/pairs.h"
-#include "join/plan.h"
-
-/* A stored column, and the attribute that it fills.  Both count from 0. */
-typedef struct HpMove
-{
-	HpSide side;
-	int column;
-	int attribute;
-} HpMove;
 
 /*
  * A batch of result tuples.  The slot shows one of them by pointing at its
@@ -35,12 +27,10 @@ typedef struct HpTuples
 } HpTuples;
 
 /*
- * Work out which of the children's columns travel with the keys.  This sets the
- * join's inputs, estimate and test.  The tuples are result tuples if the node
- * need neither filter nor compute anything, and otherwise scan tuples.
+ * The tuples are result tuples if the node need neither filter nor compute
+ * anything, and otherwise scan tuples.
  */
-extern void hp_tuples_init(HpTuples *tuples, HpJoin *join,
-						   CustomScanState *node, const HpJoinPlan *plan);
+extern void hp_tuples_init(HpTuples *tuples, HpLayout *layout, ScanState *node);
 
 extern void hp_tuples_fill(HpTuples *tuples, const HpPairs *pairs);
 

@@ -1,0 +1,13 @@
+/*
+ * condition.h
+ *		What two rows with equal hashes must yet satisfy in a HashpartJoin.
+ */
+#ifndef HASHPART_JOIN_CONDITION_H
+#define HASHPART_JOIN_CONDITION_H
+
+#include "join/layout.h"
+
+/* Set the join's test, if it needs one. */
+extern void hp_condition_init(HpJoin *join, HpLayout *layout, ScanState *node);
+
+#endif /* HASHPART_JOIN_CONDITION_H */
