@@ -1,4 +1,4 @@
-# Loading rows in random order into a partitioned table with a btree on the key.
+# Loading rows in random order into a partitioned table.
 use strict;
 use warnings;
 
@@ -10,14 +10,16 @@ use Bench::Tables      qw(make_table);
 
 my $rows = min(reference_rows(), 1_000_000);
 
-for my $partitions (16, 1024)
+# The first has nothing to gain from grouping, and shows what it costs.
+for my $case ([ 16, 'unindexed' ], [ 1024, 'indexed' ])
 {
-	my $title = "Load $partitions indexed partitions ($rows rows)";
+	my ($partitions, $kind) = @$case;
+	my $title = "Load $partitions $kind partitions ($rows rows)";
 
 	next unless wanted($title);
 	make_table('unloaded', $rows, 'hashint8extended(g, 0) AS k, g AS v');
 	make_partitioned('loaded', $partitions);
-	sql('CREATE INDEX ON loaded (k)');
+	sql('CREATE INDEX ON loaded (k)') if $kind eq 'indexed';
 	compare(
 		$title,
 		{
