@@ -6,6 +6,7 @@ use Bench         qw(compare hashpart reference_rows stock wanted);
 use Bench::Tables qw(make_table reference_tables);
 
 my $rows = reference_rows();
+my $parallel = $rows >= 1_000_000;
 
 reference_tables('s');
 
@@ -13,14 +14,14 @@ my $offsets = q{SELECT sum(row_count) FROM hashpart_offsets('s', 'k', 1024)};
 
 compare(
 	"Count the rows of 1024 partitions ($rows rows)",
-	{ rows => $rows, parallel => 1 },
+	{ rows => $rows, parallel => $parallel },
 	stock('scan', 'SELECT count(*) FROM s'),
 	hashpart('hashpart_offsets', $offsets));
 
 # The sum of squares tells whether both split the rows alike.
 compare(
 	"Group k and v into 1024 partitions ($rows rows)",
-	{ rows => $rows, parallel => 1 },
+	{ rows => $rows, parallel => $parallel },
 	stock('group', <<~'SQL'),
 		SELECT count(*), sum(cardinality(k) + cardinality(v)), sum(cardinality(k)::numeric ^ 2)::int8
 		FROM (SELECT array_agg(k) k, array_agg(v) v FROM s
@@ -35,7 +36,7 @@ compare(
 
 compare(
 	"Skew of five candidates, beside the offsets of one ($rows rows)",
-	{ rows => $rows, parallel => 1, expect => $rows },
+	{ rows => $rows, parallel => $parallel, expect => $rows },
 	hashpart('hashpart_offsets', $offsets),
 	hashpart('hashpart_skew', <<~'SQL'));
 		SELECT DISTINCT round(max_rows * partitions / max_over_mean)

@@ -87,7 +87,7 @@ sub problem
 
 	chomp $message;
 	print "  FAILED: $message\n";
-	push @problems, "$suite: $case: $message";
+	push @problems, "$suite: $case: " . ($message =~ s/\n.*//sr);
 	return;
 }
 
