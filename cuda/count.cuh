@@ -46,7 +46,7 @@ count_chunk(const Pass &pass, uint32_t *counts, IdOf id_of)
 /* One block for each chunk, with a counter in shared memory for each bin. */
 template <typename Key>
 __global__ void
-__launch_bounds__(MAX_TILE_THREADS, 3)
+__launch_bounds__(MAX_TILE_THREADS, 2)
 	count_kernel(const __grid_constant__ Pass pass)
 {
 	__shared__ uint32_t warp_sums[WARP_THREADS];

@@ -105,7 +105,7 @@ class KeyStream
 		Key keys[sizeof(Vector) / sizeof(Key)];
 	};
 
-	static constexpr uint32_t PACKS = 2;
+	static constexpr uint32_t PACKS = 4;
 	static constexpr uint32_t HELD = PACKS * sizeof(Pack) / sizeof(Key);
 
 	const Key *keys; /* what is left of the array */

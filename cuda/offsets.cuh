@@ -24,17 +24,11 @@ ids_kernel(Keys keys, uint32_t *ids)
 		ids[row] = id_of_row<Key>(keys, row);
 }
 
-/* A thread for each offset. */
+/* The first row from low to high whose id is at least the given one. */
 template <typename Key>
-__global__ void
-search_kernel(Keys grouped, uint64_t *offsets)
+__device__ inline uint64_t
+first_row_of(const Keys &grouped, uint32_t id, uint64_t low, uint64_t high)
 {
-	uint32_t id = blockIdx.x * blockDim.x + threadIdx.x;
-	uint64_t low = 0;
-	uint64_t high = grouped.rows;
-
-	if (id > grouped.modulus.partitions)
-		return;
 	while (low < high)
 	{
 		uint64_t middle = (low + high) / 2;
@@ -44,7 +38,37 @@ search_kernel(Keys grouped, uint64_t *offsets)
 		else
 			high = middle;
 	}
-	offsets[id] = low;
+	return low;
+}
+
+constexpr uint32_t SEARCH_THREADS = 256;
+constexpr uint32_t SEARCH_GAPS = SEARCH_THREADS - 1;
+
+/*
+ * Each thread searches all rows for one id, stride ids from its neighbour's.
+ * The ids in the gaps then need only a search between two of those results.
+ */
+template <typename Key>
+__global__ void
+search_kernel(Keys grouped, uint32_t stride, uint64_t *offsets)
+{
+	__shared__ uint64_t bounds[SEARCH_THREADS];
+	uint32_t first = blockIdx.x * SEARCH_GAPS * stride;
+	uint32_t ids =
+		min(SEARCH_GAPS * stride, grouped.modulus.partitions + 1 - first);
+
+	bounds[threadIdx.x] = first_row_of<Key>(
+		grouped, first + threadIdx.x * stride, 0, grouped.rows);
+	__syncthreads();
+	for (uint32_t i = threadIdx.x; i < ids; i += SEARCH_THREADS)
+	{
+		const uint64_t *gap = &bounds[i / stride];
+
+		offsets[first + i] =
+			i % stride == 0 ?
+				gap[0] :
+				first_row_of<Key>(grouped, first + i, gap[0], gap[1]);
+	}
 }
 
 __device__ inline void

@@ -88,10 +88,12 @@ __device__ __forceinline__ void
 rank_rows(const Tile &tile, bool may_guess, Items &items)
 {
 	const Keys &keys = tile.pass.keys;
+	Digit digit = tile.pass.digit;
 	WarpCounters counters = tile.warp_counters();
 	uint32_t sample = hp_partition_of(
 		keys.hash, tile.staged<Key>()[tile.own(0)], keys.modulus);
-	bool guess = !is_crowded(bin_offset(sample, tile.pass.digit)) && may_guess;
+	bool guess =
+		!is_crowded(bin_offset(sample, digit), digit.bins) && may_guess;
 
 	if (guess && tile.is_full())
 	{

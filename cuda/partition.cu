@@ -114,11 +114,15 @@ queue_offsets(Queue &queue, const HpPartitionJob &job, const Plan &plan)
 
 	if (plan.offsets_from == OffsetsFrom::SEARCH)
 	{
+		uint32_t busy_threads = queue.gpu.multiprocessors * MAX_THREADS;
+		uint32_t stride =
+			std::min<uint32_t>(divide_up(count, busy_threads), 16);
 		Keys grouped = plan.keys;
 
 		grouped.values = job.keys_out;
-		queue.launch(search_kernel<Key>, thread_for_each(count), grouped,
-					 job.offsets);
+		queue.launch(search_kernel<Key>,
+					 {divide_up(count, SEARCH_GAPS * stride), SEARCH_THREADS},
+					 grouped, stride, job.offsets);
 	}
 	else if (plan.offsets_from == OffsetsFrom::TALLY)
 	{

@@ -142,30 +142,21 @@ tunings_are_sound()
 
 static_assert(tunings_are_sound());
 
-/* The tuned tile, or a smaller one if that would leave most of the GPU idle. */
 uint32_t
-choose_threads(const HpGpu &gpu, const Tuning &tuning, const Pass &pass,
-			   uint32_t staged_width)
+choose_threads(const Tuning &tuning, uint32_t bins, uint32_t staged_width)
 {
 	const TileShape *shape = tuning.shapes;
-	uint64_t busy_threads =
-		pass.keys.rows / ROWS_PER_THREAD / gpu.multiprocessors;
-	uint32_t threads;
 
-	while (shape->bins < pass.digit.bins)
+	while (shape->bins < bins)
 		shape++;
-	threads = staged_width <= 4 ? shape->narrow_threads : shape->wide_threads;
-	while (threads > std::max<uint64_t>(busy_threads, 2 * MIN_TILE_THREADS) &&
-		   can_run(threads - MIN_TILE_THREADS, pass.digit.bins))
-		threads -= MIN_TILE_THREADS;
-	return threads;
+	return staged_width <= 4 ? shape->narrow_threads : shape->wide_threads;
 }
 
 void
 cut_input(const HpGpu &gpu, const Tuning &tuning, uint32_t staged_width,
 		  Pass &pass)
 {
-	uint32_t threads = choose_threads(gpu, tuning, pass, staged_width);
+	uint32_t threads = choose_threads(tuning, pass.digit.bins, staged_width);
 	uint32_t chunks = gpu.multiprocessors * (tuning.count_threads / threads);
 
 	pass.threads = threads;

@@ -103,14 +103,18 @@ class WarpCounters
 	}
 };
 
-/* Whether most pairs of lanes share a bin, so that atomics would queue up. */
+/*
+ * Whether so many pairs of lanes share a bin that atomics would queue up.  With
+ * four bins or fewer, half the pairs may do so by chance, and guessing still
+ * wins then.
+ */
 __device__ inline bool
-is_crowded(uint32_t bin)
+is_crowded(uint32_t bin, uint32_t bins)
 {
 	bool paired = bin == __shfl_xor_sync(ALL_LANES, bin, 1);
+	int pairs = __popc(__ballot_sync(ALL_LANES, paired)) / 2;
 
-	return uint32_t(__popc(__ballot_sync(ALL_LANES, paired))) >
-		   WARP_THREADS / 2;
+	return pairs > (bins > 4 ? 8 : 13);
 }
 
 } // namespace hashpart

@@ -34,7 +34,7 @@ prefetch_later_tile(const Pass &pass)
 {
 	size_t later = blockIdx.x + pass.prefetch_tiles;
 
-	if (threadIdx.x > 0 || later + 1 >= pass.tiles)
+	if (threadIdx.x > 0 || later == blockIdx.x || later + 1 >= pass.tiles)
 		return;
 	prefetch(static_cast<const Key *>(pass.keys.values) +
 				 later * pass.tile_rows,

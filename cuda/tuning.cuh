@@ -27,20 +27,19 @@ struct Tuning
 	size_t shared_memory;	   /* for devices that give a block this much */
 	uint32_t single_pass_bits; /* ids of up to this many bits take one pass */
 	uint32_t digit_bits;	   /* longer ones are split into such digits */
-	TileShape shapes[4];
-
-	/* For each multiprocessor: */
-	uint32_t count_threads;
-	uint32_t prefetch_rows;
+	uint32_t count_threads;	   /* launched for each multiprocessor */
+	uint32_t prefetch_rows;	   /* kept on their way for each multiprocessor */
+	TileShape shapes[5];
 };
 
 /* clang-format off */
 constexpr Tuning TUNINGS[] = {
-	{227 << 10, 11, 10, {{64, 128, 192}, {256, 256, 256}, {1024, 384, 512}, {2048, 512, 512}}, 1536, 4096},
-	{163 << 10, 10, 10, {{64, 128, 128}, {256, 256, 192}, {1024, 256, 384}}, 1536, 4096},
-	{ 99 << 10,  9,  9, {{64, 128, 128}, {256, 128, 256}, { 512, 320, 192}}, 1536, 4096},
-	{ 64 << 10,  9,  8, {{64,  64,  64}, {512, 192, 128}}, 1024, 4096},
-	{        0,  8,  8, {{256, 64,  64}}, 1024, 4096},
+	{227 << 10, 11, 10, 2048, 4096, {{64, 128, 192}, {128, 192, 256}, {256, 256, 256},
+									 {1024, 384, 512}, {2048, 512, 512}}},
+	{163 << 10, 10, 10, 2048, 0,	{{64, 128, 128}, {256, 256, 192}, {1024, 256, 384}}},
+	{ 99 << 10,  9,  9, 2048, 0,	{{64, 128, 128}, {256, 128, 256}, {512, 320, 192}}},
+	{ 64 << 10,  9,  8, 2048, 0,	{{64, 64, 64}, {512, 192, 128}}},
+	{		 0,  8,  8, 2048, 0,	{{256, 64, 64}}},
 };
 /* clang-format on */
 

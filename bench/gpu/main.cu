@@ -140,6 +140,17 @@ constexpr struct
 			  {"small", small_suite},
 			  {"nearby", nearby_suite}};
 
+/* The driver clears memory that it gets back, and slows whatever runs then. */
+void
+keep_freed_memory()
+{
+	uint64_t all = UINT64_MAX;
+	cudaMemPool_t pool;
+
+	check(cudaDeviceGetDefaultMemPool(&pool, 0));
+	check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &all));
+}
+
 double
 copy_gbps()
 {
@@ -177,6 +188,7 @@ main(int argc, char **argv)
 	printf("%s, CUDA %d.%d\n", properties.name, CUDART_VERSION / 1000,
 		   CUDART_VERSION % 1000 / 10);
 
+	keep_freed_memory();
 	bench.report = report_begin(csv_path, copy_gbps());
 	for (const auto &suite : SUITES)
 	{

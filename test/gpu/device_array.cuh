@@ -27,13 +27,17 @@ class DeviceArray
 	{
 		if (size == 0)
 			return;
-		check(cudaMalloc(&memory, size));
+		check(cudaMallocAsync(&memory, size, nullptr));
 		spoil();
 	}
 
 	DeviceArray(const DeviceArray &) = delete;
 
-	~DeviceArray() { check(cudaFree(memory)); }
+	~DeviceArray()
+	{
+		if (memory)
+			check(cudaFreeAsync(memory, nullptr));
+	}
 
 	void spoil() const
 	{

@@ -176,7 +176,7 @@ test_scratch(const HpGpu &)
 					size_t copy = partitions > 2048 || value_width > 8 ?
 									  rows * (key_width + value_width) :
 									  0;
-					size_t tables = rows / 2 + (10 << 20);
+					size_t tables = rows / 2 + (16 << 20);
 
 					right &=
 						plan_for(H100, rows, partitions, key_width, value_width)
@@ -212,6 +212,7 @@ obstacle(cudaError_t device_status, uint64_t gigabytes)
 		return nullptr;
 	if (device_status != cudaSuccess)
 		return cudaGetErrorString(device_status);
+	check(cudaDeviceSynchronize());
 	check(cudaMemGetInfo(&free_bytes, &total_bytes));
 	return free_bytes < gigabytes * GIGABYTE ? "too little device memory" :
 											   nullptr;
