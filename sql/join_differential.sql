@@ -1,8 +1,9 @@
 -- Random schemas, data and join queries must give the same multiset of rows with
--- HashpartJoin as without.  A failure prints its query.  For other or more cases,
--- set HASHPART_JOIN_SEED and HASHPART_JOIN_SCHEMAS (100 queries each).
-\set seed `echo "${HASHPART_JOIN_SEED:-1}"`
-\set schemas `echo "${HASHPART_JOIN_SCHEMAS:-32}"`
+-- HashpartJoin as without.  A failure prints its query.  Each version of
+-- PostgreSQL and each engine gets cases of its own: 1,000, or 3,000 on a real GPU.
+-- For others, set HASHPART_JOIN_SEED and HASHPART_JOIN_SCHEMAS (100 queries each).
+\set seed `echo "${HASHPART_JOIN_SEED:-0}"`
+\set schemas `echo "${HASHPART_JOIN_SCHEMAS:-$((${HASHPART_REQUIRE_GPU:-0} ? 30 : 10))}"`
 LOAD 'hashpart';
 CREATE SCHEMA differential;
 SET search_path = differential, public;
@@ -15,7 +16,8 @@ SET min_parallel_index_scan_size = 0;
 
 -- random() differs between PostgreSQL's versions, and these dice do not.
 CREATE SEQUENCE throws;
-SELECT FROM setval('throws', :seed * 1000000000::int8);
+SELECT FROM setval('throws', 100000000 * (1000::int8 * :seed + :SERVER_VERSION_NUM / 10000
+	+ 500 * (current_setting('hashpart.engine') = 'gpu')::int));
 CREATE FUNCTION roll(sides int) RETURNS int LANGUAGE sql
 RETURN abs(hashint8extended(nextval('throws'), 0) % sides);
 CREATE FUNCTION pick(VARIADIC choices anycompatiblearray) RETURNS anycompatible

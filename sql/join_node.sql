@@ -81,6 +81,13 @@ INSERT INTO cases (name, query) VALUES
 		JOIN small s ON l.k = s.k + n WHERE l.v > n AND s.v <> l.v + n OFFSET 0) j'),
 	('rescan cut short', 'SELECT n, (SELECT l.v FROM large l JOIN small s USING (k) WHERE l.v = n LIMIT 1)
 		FROM generate_series(1, 8) n'),
+	('recursive', 'WITH RECURSIVE chain (k) AS (VALUES (1) UNION
+		SELECT s.k + 1 FROM chain JOIN small s USING (k) WHERE s.k < 30) TABLE chain'),
+	('lateral reference', 'SELECT * FROM small s JOIN large l USING (k) LEFT JOIN
+		LATERAL (SELECT s.v AS outside, * FROM small z) z ON z.t = l.t AND z.v = 1 WHERE s.k < 30'),
+	('IN, then joined', 'SELECT * FROM large l JOIN small s USING (k) WHERE l.k IN (SELECT v FROM small)'),
+	('nested outer joins', 'SELECT * FROM small a LEFT JOIN (SELECT k, 1 AS one FROM small WHERE v > 5) b
+		ON a.k = b.k LEFT JOIN large l ON l.k = b.k + b.one'),
 	('LIMIT', 'SELECT FROM large JOIN small USING (k) LIMIT 3');
 
 CREATE VIEW outcomes AS SELECT n, name, compare(query) AS outcome FROM cases;
@@ -205,6 +212,19 @@ MOVE ALL IN scrolled;
 CLOSE scrolled;
 RESET hashpart.work_mem;
 
+-- The node's rows can be compiled for, stored, and changed by a trigger.
+CREATE TABLE target (k int8, t text) PARTITION BY RANGE (k);
+CREATE TABLE target_all PARTITION OF target DEFAULT;
+CREATE FUNCTION shout() RETURNS trigger LANGUAGE plpgsql
+AS 'BEGIN NEW.t := upper(NEW.t); RETURN NEW; END';
+CREATE TRIGGER shout BEFORE INSERT ON target FOR EACH ROW EXECUTE FUNCTION shout();
+INSERT INTO target SELECT l.k, l.t FROM large l JOIN small s USING (k);
+SET jit = on;
+SET jit_above_cost = 0;
+SELECT compare('SELECT l.k, upper(l.t) FROM large l JOIN small s USING (k) EXCEPT ALL TABLE target'),
+	count(*) FROM target;
+SET jit = off;
+
 -- What is left to the stock planner.
 SELECT query, (SELECT count(*) FROM nodes_of(plan_of(query))) AS nodes FROM unnest(ARRAY[
 	'SELECT FROM large JOIN small USING (k) FOR UPDATE',
@@ -225,6 +245,12 @@ SELECT query, (SELECT count(*) FROM nodes_of(plan_of(query))) AS nodes FROM unne
 	'SELECT FROM big a JOIN big b USING (k) WHERE a.v < 50',
 	'SELECT FROM big a JOIN big b USING (v) LIMIT 1',
 	'SELECT FROM big a JOIN big b USING (v)']) query;
+-- With many workers too, once the tables are large enough for them.
+ALTER TABLE big SET (parallel_workers = 15);
+UPDATE pg_class SET reltuples = reltuples * 20 WHERE oid = 'big'::regclass;
+SET max_parallel_workers_per_gather = 15;
+SELECT node->'Parallel Aware' AS parallel
+FROM nodes_of(plan_of('SELECT count(*) FROM big a JOIN big b USING (v)')) node;
 SET hashpart.enable_join = off;
 SELECT count(*) FROM nodes_of(plan_of('SELECT FROM big a JOIN big b USING (v)'));
 

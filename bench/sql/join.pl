@@ -18,6 +18,9 @@ my $uniform = "((hashint8(g)::int8 + 2147483648) % $keys)";
 # The key of rank n has a share of the rows that is in proportion to 1 / n.
 my $zipf = "floor($keys ^ (hashint8(g) / 4294967296::float8 + 0.5))::int8 % $keys";
 
+# At full size the planner has to choose the node by itself.
+my $enable_join = $ENV{ROWS} ? 'force' : 'on';
+
 my %tables = (
 	s_zipf  => [ $rows, "$zipf AS k, g AS v" ],
 	r_text  => [ $keys, "'key-' || (g - 1) * 7919 % $keys AS k, g - 1 AS v" ],
@@ -102,7 +105,7 @@ sub large_join
 		{ rows => $rows },
 		stock('stock', $query),
 		hashpart('HashpartJoin', $query,
-			set => { 'hashpart.enable_join' => 'on' },
+			set => { 'hashpart.enable_join' => $enable_join },
 			plan => qr/HashpartJoin/));
 	return unless $baseline && any { -x "$_/duckdb" } File::Spec->path;
 

@@ -2,12 +2,13 @@
  * cost.c
  *		What a HashpartJoin costs, in the planner's units.
  *
- * The factors are set against the stock hash join's, so that the node is chosen
- * where it was measured to be faster: docs/joins.md has the crossovers.
+ * The planner charges a stock hash join the same for each row however large its
+ * table is, although a table that outgrows the cache makes a row several times
+ * as slow.  That cost is not ours to raise, so for such a join the node's own
+ * handling of rows is discounted instead.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 
@@ -16,12 +17,19 @@
 #include "join/plan.h"
 #include "settings.h"
 
-/* In units of cpu_operator_cost. */
-#define START_COST 400000.0 /* buffers, and their first touch */
-#define KEY_COST 0.5		/* hashing one key of a row */
-#define BYTE_COST 0.025		/* partitioning, storing and gathering a byte */
-#define BUILD_ROW_COST 1.0	/* entering a row in a table */
-#define PAIR_COST 1.5		/* returning a row */
+/* In units of cpu_operator_cost, which stands for about 10 ns. */
+#define START_COST                                                             \
+	400000.0		   /* more than it takes, to leave small joins alone       \
+						*/
+#define KEY_COST 0.5   /* hashing one key of a row */
+#define SLOT_COST 2.0  /* taking a row from a slot rather than from a page */
+#define BYTE_COST 0.12 /* partitioning, storing and gathering a byte */
+#define BUILD_ROW_COST 1.0 /* entering a row in a table */
+#define PAIR_COST 1.5	   /* returning a row */
+
+#define CACHE_BYTES (1024.0 * 1024.0)
+#define STOCK_BYTES_PER_ROW 64 /* a bucket, and the start of a tuple */
+#define MIN_HANDLING_SHARE 0.1
 
 /* As the planner reckons it: a leader with many workers has no time to help. */
 double
@@ -35,6 +43,28 @@ hp_parallel_divisor(const Path *path)
 		   (parallel_leader_participation ? Max(leader_share, 0) : 0);
 }
 
+/* Getting one participant's rows of a side into runs, and out again. */
+static Cost
+handling_cost(const Path *input, int keys)
+{
+	bool is_bare_scan =
+		input->pathtype == T_SeqScan && input->parent->baserestrictinfo == NIL;
+
+	return input->rows * cpu_operator_cost *
+		   (KEY_COST * keys + BYTE_COST * input->pathtarget->width +
+			(is_bare_scan ? 0 : SLOT_COST));
+}
+
+/* The share of that to charge.  The stock join would build its smaller side. */
+static double
+handling_share(const HpJoinEstimate *estimate)
+{
+	double rows = Min(estimate->rows[HP_PROBE], estimate->rows[HP_BUILD]);
+	double share = CACHE_BYTES / (Max(rows, 1) * STOCK_BYTES_PER_ROW);
+
+	return Min(Max(share, MIN_HANDLING_SHARE), 1);
+}
+
 /* Temporary files are written once and read once. */
 static Cost
 spill_cost(const HpJoinEstimate *estimate)
@@ -44,55 +74,50 @@ spill_cost(const HpJoinEstimate *estimate)
 	return Max(budget.expected - budget.limit, 0) / BLCKSZ * 2 * seq_page_cost;
 }
 
-/* How many pairs of rows have equal keys. */
+/*
+ * How many pairs of rows with equal keys one participant finds.  In parallel
+ * this is too few, since it meets only its share of each side; but so it is for
+ * the stock join, which would otherwise always look the cheaper.
+ */
 static double
-count_candidates(PlannerInfo *root, const CustomPath *path, List *key_clauses)
+count_pairs(PlannerInfo *root, const CustomPath *path, List *key_clauses)
 {
 	const HpJoinPath *join = linitial(path->custom_private);
 	const Path *probe = linitial(path->custom_paths);
 	const Path *build = lsecond(path->custom_paths);
+	const bool *once = hp_join_rules[join->kind].matches_once;
 	SpecialJoinInfo *inner = makeNode(SpecialJoinInfo);
+	double pairs;
 
 	inner->jointype = JOIN_INNER;
 	inner->min_lefthand = inner->syn_lefthand = probe->parent->relids;
 	inner->min_righthand = inner->syn_righthand = build->parent->relids;
-	return join->rows[HP_PROBE] * join->rows[HP_BUILD] *
-		   clauselist_selectivity(root, key_clauses, 0, JOIN_INNER, inner);
+	pairs = probe->rows * build->rows *
+			clauselist_selectivity(root, key_clauses, 0, JOIN_INNER, inner);
+
+	if (once[HP_PROBE])
+		return Min(pairs, probe->rows);
+	return once[HP_BUILD] ? Min(pairs, build->rows) : pairs;
 }
 
 static Cost
-evaluation_cost(PlannerInfo *root, List *clauses, double rows)
-{
-	QualCost cost;
-
-	cost_qual_eval(&cost, clauses, root);
-	return cost.startup + cost.per_tuple * rows;
-}
-
-/* The work that follows reading, in all participants together. */
-static Cost
-matching_cost(PlannerInfo *root, const CustomPath *path)
+pairs_cost(PlannerInfo *root, const CustomPath *path)
 {
 	const HpJoinPath *join = linitial(path->custom_private);
-	const HpJoinRule *rule = &hp_join_rules[join->kind];
-	double results = path->path.parent->rows;
-	List *key_clauses = NIL;
+	List *clauses = NIL;
 	ListCell *cell;
-	double candidates;
+	double pairs;
+	QualCost cost;
 
 	foreach(cell, join->keys)
-		key_clauses =
-			lappend(key_clauses, ((HpPathKey *) lfirst(cell))->clause);
-	candidates = count_candidates(root, path, key_clauses);
-	for (int side = 0; side < HP_NUM_SIDES; side++)
-		if (rule->matches_once[side])
-			candidates = Min(candidates, join->rows[side]);
+		clauses = lappend(clauses, ((HpPathKey *) lfirst(cell))->clause);
+	pairs = count_pairs(root, path, clauses);
 
-	return cpu_operator_cost * BUILD_ROW_COST * join->rows[HP_BUILD] +
-		   evaluation_cost(root, list_concat(key_clauses, join->join_filter),
-						   candidates) +
-		   evaluation_cost(root, join->filter, Max(candidates, results)) +
-		   cpu_operator_cost * PAIR_COST * results;
+	clauses =
+		list_concat(list_concat(clauses, join->join_filter), join->filter);
+	cost_qual_eval(&cost, clauses, root);
+	return cost.startup +
+		   pairs * (cost.per_tuple + cpu_operator_cost * PAIR_COST);
 }
 
 void
@@ -102,6 +127,7 @@ hp_cost_join(PlannerInfo *root, CustomPath *custom)
 	Path *path = &custom->path;
 	double divisor = hp_parallel_divisor(path);
 	HpJoinEstimate estimate;
+	Cost handling = 0;
 
 	path->rows = clamp_row_est(path->parent->rows / divisor);
 	path->startup_cost = path->pathtarget->cost.startup;
@@ -116,15 +142,15 @@ hp_cost_join(PlannerInfo *root, CustomPath *custom)
 
 		estimate.rows[side] = join->rows[side];
 		estimate.row_bytes[side] = hp_join_row_bytes(input->pathtarget->width);
-		path->startup_cost +=
-			input->total_cost + input->rows * cpu_operator_cost *
-									(KEY_COST * list_length(join->keys) +
-									 BYTE_COST * input->pathtarget->width);
+		handling += handling_cost(input, list_length(join->keys));
+		path->startup_cost += input->total_cost;
 		hp_inherit_disabled_nodes(path, input);
 	}
-	path->startup_cost += spill_cost(&estimate) / divisor;
+	path->startup_cost +=
+		handling * handling_share(&estimate) + spill_cost(&estimate) / divisor;
 
-	path->total_cost = path->startup_cost +
-					   matching_cost(root, custom) / divisor +
-					   path->pathtarget->cost.per_tuple * path->rows;
+	path->total_cost =
+		path->startup_cost + pairs_cost(root, custom) +
+		cpu_operator_cost * BUILD_ROW_COST * join->rows[HP_BUILD] / divisor +
+		path->pathtarget->cost.per_tuple * path->rows;
 }
