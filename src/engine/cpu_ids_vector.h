@@ -13,10 +13,10 @@
 #include <string.h>
 
 #include "engine/cpu_ids.h"
+#include "engine/cpu_memory.h"
 
 #define LANES (VECTOR_BYTES / sizeof(uint32_t))
 #define COUNTING_LAG (4 * LANES)
-#define PREFETCH_BYTES 2048
 #define VECTOR_INLINE HP_INLINE VECTOR_TARGET
 
 typedef uint32_t Words __attribute__((vector_size(VECTOR_BYTES)));
@@ -185,7 +185,8 @@ ids_for_modulus(HpIdsJob job, HpHash hash, uint32_t width, bool power_of_two)
 		Halves hashes = next;
 		Words ids;
 
-		__builtin_prefetch(keys + PREFETCH_BYTES);
+		hp_read_ahead(keys, LANES * width);
+		hp_read_ahead(job.results + row, sizeof(ids));
 		if (row + LANES < job.rows)
 			next = hash_of(keys + LANES * width, hash, width);
 		if (power_of_two)

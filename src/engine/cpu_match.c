@@ -22,7 +22,7 @@
 #include <string.h>
 
 #include "engine/cpu.h"
-#include "engine/cpu_scratch.h"
+#include "engine/cpu_memory.h"
 
 #define CONTESTED ((uint64_t) 1)
 
@@ -96,7 +96,7 @@ head_row(Side build, uint64_t low_bits, bool first_round)
 }
 
 HP_INLINE void
-prefetch_entry(Table table, Side side, size_t place, bool first_round)
+prefetch_ahead(Table table, Side side, size_t place, bool first_round)
 {
 	size_t end = table.slots > CACHED_SLOTS && side.count > PREFETCH_ROWS ?
 					 side.count - PREFETCH_ROWS :
@@ -107,6 +107,17 @@ prefetch_entry(Table table, Side side, size_t place, bool first_round)
 		size_t row = row_at(side, place + PREFETCH_ROWS, first_round);
 
 		__builtin_prefetch(hash_key(table, side.keys[row]).entry);
+		if (first_round)
+		{
+			hp_read_ahead(&side.keys[row], sizeof(uint64_t));
+			hp_read_ahead(&side.answers[row], sizeof(uint32_t));
+		}
+		else if (place + PREFETCH_ROWS < end)
+		{
+			row = side.rows[place + PREFETCH_ROWS * 2];
+			__builtin_prefetch(&side.keys[row]);
+			__builtin_prefetch(&side.answers[row]);
+		}
 	}
 }
 
@@ -126,7 +137,7 @@ build_table(Table table, Side build, uint32_t *waiting, bool first_round)
 			mask_if(((entry ^ hash.rest) < table.slots) | (entry == 0));
 		uint64_t pushed = hash.rest + 2 * (place + 1) + (entry & CONTESTED);
 
-		prefetch_entry(table, build, place, first_round);
+		prefetch_ahead(table, build, place, first_round);
 		*hash.entry = (pushed & ours) | ((entry | CONTESTED) & ~ours);
 		build.answers[row] =
 			head_row(build, entry & (table.slots - 1), first_round);
@@ -148,7 +159,7 @@ probe_table(Table table, Side build, Side probe, bool first_round)
 		Hash hash = hash_key(table, probe.keys[row]);
 		uint64_t low_bits = *hash.entry ^ hash.rest;
 
-		prefetch_entry(table, probe, place, first_round);
+		prefetch_ahead(table, probe, place, first_round);
 
 		/* Keep the head of a hit, and the flag of a miss. */
 		low_bits &= mask_if(low_bits < table.slots) ^ CONTESTED;
@@ -179,8 +190,7 @@ hp_cpu_match_scratch(const HpMatchJob *job)
 {
 	size_t list_entries = 2 * ((size_t) job->build_rows + 1) + job->probe_rows;
 
-	return HP_SCRATCH_ALIGNMENT +
-		   count_slots(job->build_rows) * sizeof(uint64_t) +
+	return HP_CACHE_LINE + count_slots(job->build_rows) * sizeof(uint64_t) +
 		   list_entries * sizeof(uint32_t);
 }
 

@@ -11,8 +11,8 @@
 #include <string.h>
 
 #include "engine/cpu.h"
+#include "engine/cpu_memory.h"
 #include "engine/cpu_pass.h"
-#include "engine/cpu_scratch.h"
 
 /* As many output streams as the second-level cache and TLB can follow. */
 #define MAX_FANOUT 4096
@@ -187,8 +187,8 @@ hp_cpu_partition_scratch(const HpPartitionJob *job)
 	if (width == 0)
 		return 0;
 	if (fits_one_pass(job))
-		return HP_SCRATCH_ALIGNMENT + hp_pass_size(job->rows, job->partitions);
-	return HP_SCRATCH_ALIGNMENT +
+		return HP_CACHE_LINE + hp_pass_size(job->rows, job->partitions);
+	return HP_CACHE_LINE +
 		   hp_pass_size(job->rows, choose_radix(job->partitions)) +
 		   hp_pass_size(job->rows, high_fanout(job->partitions)) +
 		   job->rows * (width > job->key_width ? width : job->key_width);

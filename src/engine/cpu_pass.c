@@ -8,11 +8,17 @@
  * only stores are the values'.  That matters because stores leave the processor
  * in order: a cursor's would wait behind each value's cache miss.
  */
+#include <stdbool.h>
 #include <string.h>
 
+#include "engine/cpu_memory.h"
 #include "engine/cpu_pass.h"
 
-#define CACHE_LINE 64
+/* Rows move in groups, each with one request for the input that lies ahead. */
+#define GROUP_ROWS 8
+
+/* How far ahead a place is brought into the first-level cache. */
+#define PLACE_AHEAD_ROWS 32
 
 /* At least one bit is left to the digit, so that a full count fits. */
 static int
@@ -116,7 +122,10 @@ hp_pass_resolve(HpPass *pass)
 
 #pragma GCC unroll 4
 		for (; row < end; row++)
+		{
+			hp_read_ahead(tags + row, sizeof(uint32_t));
 			tags[row] += bases[tags[row] >> rank_bits];
+		}
 	}
 	pass->bases = NULL;
 }
@@ -136,34 +145,55 @@ move_value(HpColumn column, uint64_t row, uint64_t place, size_t width,
 	if (width > piece)
 		memcpy(to + width - piece, from + width - piece, piece);
 
-	/* The processor itself follows only a few streams. */
-	__builtin_prefetch(to + width + CACHE_LINE - 1, 0, 2);
+	/* The partition's next line, into the second-level cache. */
+	__builtin_prefetch(to + width + HP_CACHE_LINE - 1, 0, 2);
+}
+
+HP_INLINE uint64_t
+place_of(HpPass pass, const uint64_t *bases, uint64_t row, bool resolved)
+{
+	uint32_t tag = pass.tags[row];
+
+	return resolved ? tag : bases[tag >> pass.rank_bits] + tag;
+}
+
+HP_INLINE void
+move_chunk(HpPass pass, HpColumn column, uint64_t row, size_t width,
+		   size_t piece, bool resolved)
+{
+	const uint64_t *bases = resolved ? NULL : chunk_bases(&pass, row);
+	uint64_t end = chunk_end(&pass, row);
+
+	for (; row + GROUP_ROWS + PLACE_AHEAD_ROWS <= end; row += GROUP_ROWS)
+	{
+		hp_read_ahead(pass.tags + row, GROUP_ROWS * sizeof(uint32_t));
+		hp_read_ahead((const char *) column.in + row * width,
+					  GROUP_ROWS * width);
+#pragma GCC unroll 8
+		for (int i = 0; i < GROUP_ROWS; i++)
+		{
+			move_value(column, row + i,
+					   place_of(pass, bases, row + i, resolved), width, piece);
+			if (resolved)
+				__builtin_prefetch((char *) column.out +
+								   pass.tags[row + i + PLACE_AHEAD_ROWS] *
+									   width);
+		}
+	}
+	for (; row < end; row++)
+		move_value(column, row, place_of(pass, bases, row, resolved), width,
+				   piece);
 }
 
 HP_INLINE void
 move_pieces(HpPass pass, HpColumn column, size_t width, size_t piece)
 {
-	uint64_t row = 0;
-
-	if (!pass.bases)
+	for (uint64_t row = 0; row < pass.rows; row = chunk_end(&pass, row))
 	{
-#pragma GCC unroll 4
-		for (; row < pass.rows; row++)
-			move_value(column, row, pass.tags[row], width, piece);
-	}
-	while (row < pass.rows)
-	{
-		const uint64_t *bases = chunk_bases(&pass, row);
-		uint64_t end = chunk_end(&pass, row);
-
-#pragma GCC unroll 4
-		for (; row < end; row++)
-		{
-			uint32_t tag = pass.tags[row];
-
-			move_value(column, row, bases[tag >> pass.rank_bits] + tag, width,
-					   piece);
-		}
+		if (pass.bases)
+			move_chunk(pass, column, row, width, piece, false);
+		else
+			move_chunk(pass, column, row, width, piece, true);
 	}
 }
 
