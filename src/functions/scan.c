@@ -24,9 +24,16 @@
 /* Directories and padding, beside the rows themselves. */
 #define RUN_OVERHEAD 1.03
 
-typedef struct SharedCollection
+typedef struct Collection
 {
 	uint32 partitions;
+	HpStoreBudget budget;
+	Size batch_memory; /* of all processes; afterwards, the cursor's */
+} Collection;
+
+typedef struct SharedCollection
+{
+	Collection collection;
 	int64 store[FLEXIBLE_ARRAY_MEMBER]; /* an HpStoreShared */
 } SharedCollection;
 
@@ -56,12 +63,12 @@ extern PGDLLEXPORT void hp_collect_worker_main(dsm_segment *segment,
 											   shm_toc *toc);
 
 static void
-collect_own_part(HpScan *scan, HpStore *store, uint32 partitions)
+collect_own_part(HpScan *scan, HpStore *store, const Collection *collection)
 {
-	HpBatch *batch = hp_collector_begin(scan->call, store, scan->input,
-										(HpRunSet){0, partitions},
-										hp_batch_memory(scan->processes),
-										scan->expected_rows / scan->processes);
+	HpBatch *batch = hp_collector_begin(
+		scan->call, store, scan->input, (HpRunSet){0, collection->partitions},
+		collection->batch_memory / scan->processes,
+		scan->expected_rows / scan->processes);
 
 	hp_scan_read(scan, batch);
 	hp_collector_end(batch);
@@ -77,49 +84,53 @@ hp_collect_worker_main(dsm_segment *segment, shm_toc *toc)
 	HpStore *store = hp_store_attach(
 		scan->call, (HpStoreShared *) shared->store, ParallelWorkerNumber + 1);
 
-	collect_own_part(scan, store, shared->partitions);
+	collect_own_part(scan, store, &shared->collection);
 	hp_scan_detach(scan);
 	hp_store_close(store);
 }
 
-static HpStoreBudget
-plan_budget(const HpScan *scan)
+static Collection
+plan_collection(const HpScan *scan, uint32 partitions)
 {
 	const HpRowType *type = &scan->input->stored_type;
 	double width = (double) hp_row_width(type);
+	HpStoreBudget budget = {.limit = hp_run_memory()};
 
-	for (int i = 0; i < type->ncolumns; i++)
-		if (type->columns[i].in_heap)
-			width = Max(width, scan->expected_width + sizeof(HpHeapOffset));
-	return (HpStoreBudget){hp_run_memory(),
-						   scan->expected_rows * width * RUN_OVERHEAD};
+	if (hp_row_has_heap(type))
+		width = Max(width, scan->expected_width + sizeof(HpHeapOffset));
+	budget.expected = scan->expected_rows * width * RUN_OVERHEAD;
+
+	/* If most runs will go to files anyway, long ones are the better buy. */
+	if (budget.expected > 2.0 * (double) budget.limit)
+		budget.limit = hp_work_mem_bytes() / 8;
+	return (Collection){partitions, budget, hp_work_mem_bytes() - budget.limit};
 }
 
 /* The store must be closed before the scan. */
 static HpStore *
-collect_source(HpScan *scan, uint32 partitions)
+collect_source(HpScan *scan, const Collection *collection)
 {
 	SharedCollection *shared;
 	HpStore *store;
 
-	hp_call_choose_engine(scan->call,
-						  &(HpWorkload){HP_WORK_MOVE, scan->expected_rows,
-										partitions, scan->processes});
+	hp_call_choose_engine(
+		scan->call, &(HpWorkload){HP_WORK_MOVE, scan->expected_rows,
+								  collection->partitions, scan->processes});
 	shared = hp_scan_share(scan, "hp_collect_worker_main",
 						   offsetof(SharedCollection, store) +
 							   hp_store_shared_size(scan->processes));
 	if (shared == NULL)
-		store = hp_store_create(scan->call, plan_budget(scan));
+		store = hp_store_create(scan->call, collection->budget);
 	else
 	{
-		shared->partitions = partitions;
+		shared->collection = *collection;
 		hp_store_init_shared((HpStoreShared *) shared->store,
 							 scan->parallel->seg, scan->processes,
-							 plan_budget(scan));
+							 collection->budget);
 		store = hp_store_attach(scan->call, (HpStoreShared *) shared->store, 0);
 	}
 
-	collect_own_part(scan, store, partitions);
+	collect_own_part(scan, store, collection);
 	hp_scan_wait(scan);
 	return store;
 }
@@ -200,9 +211,9 @@ append_rows(Output *output, const HpRows *rows, Size width)
 }
 
 static void
-put_rows(Output *output, HpStore *store, const HpRowType *type)
+put_rows(Output *output, HpStore *store, const HpRowType *type, Size memory)
 {
-	HpCursor *cursor = hp_cursor_open(store, 0, type, hp_batch_memory(1));
+	HpCursor *cursor = hp_cursor_open(store, 0, type, memory);
 	Size width = hp_row_width(type);
 	const HpSlice *slice;
 
@@ -229,15 +240,17 @@ hashpart_scan(PG_FUNCTION_ARGS)
 	uint32 partitions = hp_arg_partitions(fcinfo, 2);
 	HpScan *scan = hp_arg_scan(fcinfo, hp_column_list_names(result->setDesc));
 	Output output = create_output(result, scan->fields);
+	Collection collection = plan_collection(scan, partitions);
 	HpStore *store;
 
 	/* Rows are put out in parallel mode, which a constraint might not bear. */
 	if (output.domain_checks != NIL)
 		scan->processes = 1;
 
-	store = collect_source(scan, partitions);
+	store = collect_source(scan, &collection);
 	hp_call_enter(scan->call, HP_PHASE_OUTPUT);
-	put_rows(&output, store, &scan->input->stored_type);
+	put_rows(&output, store, &scan->input->stored_type,
+			 collection.batch_memory);
 	hp_store_close(store);
 	hp_scan_close(scan);
 	hp_call_end(scan->call);

@@ -37,6 +37,15 @@ hp_row_width(const HpRowType *type)
 	return width;
 }
 
+bool
+hp_row_has_heap(const HpRowType *type)
+{
+	for (int i = 0; i < type->ncolumns; i++)
+		if (type->columns[i].in_heap)
+			return true;
+	return false;
+}
+
 HpRows *
 hp_rows_create_view(const HpRowType *type)
 {

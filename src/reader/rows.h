@@ -51,6 +51,7 @@ extern HpColumnType hp_column_type(Oid type);
 
 /* Bytes of entries in one row. */
 extern Size hp_row_width(const HpRowType *type);
+extern bool hp_row_has_heap(const HpRowType *type);
 
 /* All memory is in the current context. */
 extern HpRows *hp_rows_create(const HpRowType *type, uint32 capacity);

@@ -23,13 +23,14 @@
 #define MIN_FIRST_ROWS 1024
 #define GROWTH 8
 
-/* Two sets of rows, each with a heap; the engine's output; a run's image. */
-#define COPIES_OF_A_BATCH 6
-
+/* The most for a batch's entries, and again for its heap. */
 static Size
-batch_bytes(const HpFeeder *feeder)
+batch_bytes(const HpFeeder *feeder, const HpRowType *type)
 {
-	return Max(MIN_BATCH_BYTES, feeder->plan.memory / COPIES_OF_A_BATCH);
+	/* Two sets of rows, the engine's output, and a run on its way to a file. */
+	int copies = hp_row_has_heap(type) ? 7 : 4;
+
+	return Max(MIN_BATCH_BYTES, feeder->plan.memory / copies);
 }
 
 static uint32
@@ -39,7 +40,7 @@ choose_max_rows(const HpFeeder *feeder, const HpRowType *type)
 
 	/* A job may add null flags, a hash and an offset to each row. */
 	Size job_width = width + type->ncolumns + 2 * sizeof(uint64);
-	Size rows = Min(batch_bytes(feeder) / width,
+	Size rows = Min(batch_bytes(feeder, type) / width,
 					(HP_MAX_JOB_BYTES - sizeof(uint64)) / job_width);
 
 	if (!feeder->call->shared.use_gpu)
@@ -191,7 +192,8 @@ hp_feeder_begin(Size size, HpCall *call, const HpInput *input,
 	hp_batch_init(&feeder->batch, input,
 				  (uint32) Min(Max(plan.expected_rows + 1, MIN_FIRST_ROWS),
 							   feeder->max_rows),
-				  Min(batch_bytes(feeder), MAX_HEAP_BYTES), consume_batch);
+				  Min(batch_bytes(feeder, &input->batch_type), MAX_HEAP_BYTES),
+				  consume_batch);
 
 	MemoryContextSwitchTo(caller);
 	hp_call_enter(call, HP_PHASE_READ);

@@ -17,6 +17,7 @@ my $node = start_server(
 	'parallel_setup_cost = 0',
 	'min_parallel_table_scan_size = 0');
 my $data = $node->data_dir;
+my $at_rest = leftovers();
 
 $node->safe_psql('postgres', <<~'SQL');
 	CREATE TABLE t AS SELECT hashint4(g)::int8 AS k, g::int8 AS v FROM generate_series(1, 300000) g;
@@ -38,8 +39,15 @@ sub leftovers
 	return join ' ', glob("$data/pg_dynshmem/* $data/base/pgsql_tmp/*");
 }
 
+# A connection's own segments go when its backend does.
+sub leaves_nothing
+{
+	my ($what) = @_;
+
+	return ok(await(sub { leftovers() eq $at_rest }), "$what leaves nothing");
+}
+
 is(run($scan, $spilled), "$right_rows\nf", 'runs fit in memory');
-my $at_rest = leftovers();
 
 for my $workers (0, 2)
 {
@@ -59,7 +67,7 @@ for my $workers (0, 2)
 		qr/exceeds "?temp_file_limit.*^$right_rows$/ms,
 		'temp_file_limit holds, and the connection carries on');
 }
-is(leftovers(), $at_rest, 'spilling leaves nothing');
+leaves_nothing('spilling');
 
 # Timeouts of rising length land in every phase.
 my $output =
@@ -68,7 +76,7 @@ my $output =
 	'RESET statement_timeout', $scan);
 like($output, qr/statement timeout.*^$right_rows\z/ms,
 	'a call is right after cancelled ones');
-is(leftovers(), $at_rest, 'cancels leave nothing');
+leaves_nothing('a cancel');
 
 # The source stops, with runs in memory and in files, until it is terminated.
 my $stalled = begin($little_memory, <<~'SQL');
@@ -78,7 +86,7 @@ my $stalled = begin($little_memory, <<~'SQL');
 await(sub { leftovers() =~ /pgsql_tmp/ });
 run("SELECT pg_terminate_backend($stalled->{pid})");
 finish($stalled);
-ok(await(sub { leftovers() eq $at_rest }), 'termination leaves nothing');
+leaves_nothing('termination');
 
 my $memory = 'SELECT sum(total_bytes) FROM pg_backend_memory_contexts';
 my $calls = <<~'SQL';
