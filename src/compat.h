@@ -64,4 +64,17 @@
 #define hp_inherit_disabled_nodes(path, input) ((void) 0)
 #endif
 
+/* Give an executor the range table of a parser that has one relation. */
+#if PG_VERSION_NUM >= 180000
+#define hp_init_range_table_of_one(executor, parser)                           \
+	ExecInitRangeTable(executor, (parser)->p_rtable, (parser)->p_rteperminfos, \
+					   bms_make_singleton(1))
+#elif PG_VERSION_NUM >= 160000
+#define hp_init_range_table_of_one(executor, parser)                           \
+	ExecInitRangeTable(executor, (parser)->p_rtable, (parser)->p_rteperminfos)
+#else
+#define hp_init_range_table_of_one(executor, parser)                           \
+	ExecInitRangeTable(executor, (parser)->p_rtable)
+#endif
+
 #endif /* HASHPART_COMPAT_H */

@@ -28,6 +28,7 @@
 #include "reader/query.h"
 #include "routing/grouping.h"
 #include "routing/router.h"
+#include "routing/shards.h"
 
 typedef struct Load
 {
@@ -90,7 +91,7 @@ start_grouping(Load *load, ModifyTableState *insert)
 }
 
 static void
-return_counts(Load *load, HpLeaves *leaves)
+account_for_leaves(Load *load, HpLeaves *leaves)
 {
 	ListCell *cell;
 
@@ -101,6 +102,7 @@ return_counts(Load *load, HpLeaves *leaves)
 						  Int64GetDatum(count->rows)};
 
 		hp_result_put(load->result, values, NULL);
+		hp_check_shard_at_commit(count->table);
 	}
 }
 
@@ -122,7 +124,7 @@ run_plan(Load *load, PlannedStmt *plan)
 
 	hp_executor_run(query);
 	if (grouped)
-		return_counts(load, leaves);
+		account_for_leaves(load, leaves);
 
 	ExecutorFinish(query);
 	ExecutorEnd(query);

@@ -109,7 +109,7 @@ system_or_bail('prlimit', "--pid=$postmaster", '--fsize=20000000');
 
 # The estimate makes each process ask for its largest segment.
 run(q{UPDATE pg_class SET reltuples = 1e8 WHERE relname = 't'});
-is(run($scan, $spilled), "$right_rows\nt",
+is(run(q{SET hashpart.work_mem = '4GB'}, $scan, $spilled), "$right_rows\nt",
 	'runs go to files when shared memory is refused');
 like(
 	run($little_memory, <<~'SQL', $scan),

@@ -3,6 +3,7 @@
 use strict;
 use warnings;
 
+use List::Util qw(sum);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -31,11 +32,6 @@ my @shards = map {
 		"shard_$_", $shard_settings, <<~'CONF')
 			listen_addresses = '127.0.0.1'
 			hashpart.enable_join = force
-			shared_preload_libraries = auto_explain
-			auto_explain.log_min_duration = 0
-			auto_explain.log_analyze = on
-			auto_explain.log_timing = off
-			log_statement = none
 			CONF
 } 0, 1;
 my $coordinator = start_server('coordinator');
@@ -122,13 +118,22 @@ my %joins = (
 	'join after a reshuffle' =>
 	  'SELECT p.id, sum(p.price) FROM products p JOIN sales s ON s.product_id = p.id GROUP BY p.id');
 
+# A foreign table shows what the coordinator's connection to a shard last ran.
+on_shards('CREATE VIEW last_run AS SELECT * FROM hashpart_last_run()');
+sql(<<~"SQL") for 0, 1;
+	CREATE FOREIGN TABLE last_run_$_ (row_count bigint, join_ms float8)
+	SERVER shard_$_ OPTIONS (table_name 'last_run')
+	SQL
+
 for my $name (sort keys %joins)
 {
-	my @logs = shard_logs(sub { same_as_one_server($joins{$name}, $name) });
-
-	like($logs[$_], qr/Custom Scan \(HashpartJoin\).*\(actual rows=[1-9]/,
-		"$name: shard $_ ran HashpartJoin")
-	  for 0, 1;
+	same_as_one_server($joins{$name}, $name);
+	like(
+		sql(<<~"SQL"), qr/^t\|t\z/m, "$name: both shards ran HashpartJoin");
+			$partitionwise $joins{$name};
+			SELECT a.row_count > 1000 AND a.join_ms > 0, b.row_count > 1000 AND b.join_ms > 0
+			FROM last_run_0 a, last_run_1 b
+			SQL
 }
 
 # One leaf is sent batches, one single rows, and one is local.  Each has a
@@ -164,6 +169,22 @@ subtest 'counts are exact for every kind of leaf' => sub {
 	like($logs[0], qr/INSERT INTO public\.kept.*\(\$7\)/, 'batches are still used');
 };
 
+subtest 'the check before a commit gets in no way' => sub {
+	my $load = q{SELECT sum(row_count) FROM hashpart_load('products', 'SELECT -g, 0 FROM generate_series(1, 10) g')};
+
+	sql(<<~"SQL");
+		CREATE ROLE visitor;
+		CREATE FUNCTION load() RETURNS numeric LANGUAGE sql SECURITY DEFINER AS \$\$ $load \$\$;
+		SET ROLE visitor;
+		SELECT load();
+		RESET ROLE;
+		BEGIN; SAVEPOINT s; $load; ROLLBACK TO s; $load; COMMIT AND CHAIN; $load; ROLLBACK;
+		DO \$\$ BEGIN PERFORM load(); COMMIT; PERFORM load(); END \$\$;
+		BEGIN; $load; DROP TABLE products; COMMIT
+		SQL
+	is(sum(on_shards('SELECT count(*) FROM products WHERE id < 0')), 50, 'five loads commit');
+};
+
 subtest 'a shard that stops leaves no rows behind' => sub {
 	my $lost = qr/ERROR: .*(?:could not connect to server "shard_\d"|connection)/s;
 	my $load = q{SELECT * FROM hashpart_load('customers', 'SELECT g, 0 FROM generate_series(-5000, -1) g};
@@ -196,8 +217,10 @@ subtest 'a shard that stops leaves no rows behind' => sub {
 		$loader->query("BEGIN; $load')");
 		$loader->{stderr} = '';
 		$shards[$i]->stop('immediate');
-		$loader->query('(TABLE customers_0 LIMIT 1) UNION ALL (TABLE customers_1 LIMIT 1); COMMIT');
-		like($loader->{stderr}, $lost, "shard $i stops before the last statement");
+		$loader->query('COMMIT');
+		like($loader->{stderr}, qr/$lost.*checking server "shard_$i"/s,
+			"shard $i stops before the commit");
+		is($loader->query('SELECT 1'), 1, 'the connection carries on');
 		$loader->quit;
 		$shards[$i]->start;
 
