@@ -12,6 +12,18 @@
 
 #include "reader/batch.h"
 
+#define MAX_PENDING_VALUES 512
+
+/* Single rows wait here, if they point nowhere, to be added together. */
+typedef struct HpPending
+{
+	uint32 count;
+	uint32 capacity;
+	Datum *values; /* "capacity" for each used field in turn */
+	bool *nulls;
+	HpField fields[FLEXIBLE_ARRAY_MEMBER];
+} HpPending;
+
 static bool
 engine_can_hash(const HpKey *key)
 {
@@ -20,16 +32,29 @@ engine_can_hash(const HpKey *key)
 }
 
 static int *
-copy_fields(HpInput *input, const int *fields, int count)
+copy_fields(Bitmapset **used, const int *fields, int count)
 {
 	int *copy = palloc(count * sizeof(int));
 
 	for (int i = 0; i < count; i++)
 	{
 		copy[i] = fields[i];
-		input->nfields = Max(input->nfields, fields[i] + 1);
+		*used = bms_add_member(*used, fields[i]);
 	}
 	return copy;
+}
+
+static void
+list_used_fields(HpInput *input, TupleDesc source, const Bitmapset *used)
+{
+	input->used_fields = palloc(bms_num_members(used) * sizeof(int));
+	input->all_byval = true;
+	for (int field = -1; (field = bms_next_member(used, field)) >= 0;)
+	{
+		input->used_fields[input->nused++] = field;
+		input->nfields = field + 1;
+		input->all_byval &= TupleDescAttr(source, field)->attbyval;
+	}
 }
 
 HpInput *
@@ -39,12 +64,14 @@ hp_input_create(TupleDesc source, HpKey *key, HpKeyUse key_use,
 	HpInput *input = palloc0(sizeof(HpInput));
 	HpColumnType *columns = palloc((nvalues + 1) * sizeof(HpColumnType));
 	bool routes = key_use == HP_KEY_ROUTES;
+	Bitmapset *used = NULL;
 
 	input->key = key;
 	input->key_use = key_use;
-	input->key_fields = copy_fields(input, key_fields, key->ncolumns);
+	input->key_fields = copy_fields(&used, key_fields, key->ncolumns);
 	input->nvalues = nvalues;
-	input->value_fields = copy_fields(input, value_fields, nvalues);
+	input->value_fields = copy_fields(&used, value_fields, nvalues);
+	list_used_fields(input, source, used);
 	input->word_is_hash = !routes || !engine_can_hash(key);
 	input->word_column = nvalues;
 
@@ -81,14 +108,17 @@ add_column(HpRows *rows, int column, const HpField *field, uint32 first,
 	const Datum *values = field->values + first;
 	char *entries =
 		rows->columns[column].entries + (Size) rows->count * type->width;
-	bool plain =
-		type->byval && field->nulls == NULL && !rows->columns[column].has_nulls;
+	bool has_no_nulls =
+		field->nulls == NULL && !rows->columns[column].has_nulls;
+	bool plain = type->byval && has_no_nulls;
 
 	if (plain && type->typlen == sizeof(Datum))
 		memcpy(entries, values, count * sizeof(Datum));
 	else if (plain && type->typlen == sizeof(int32))
 		for (uint32 i = 0; i < count; i++)
 			((int32 *) entries)[i] = DatumGetInt32(values[i]);
+	else if (type->in_heap && has_no_nulls)
+		hp_rows_set_heap_values(rows, column, values, count);
 	else
 		for (uint32 i = 0; i < count; i++)
 			hp_rows_set(rows, column, rows->count + i, values[i],
@@ -217,29 +247,60 @@ hp_batch_add_many(HpBatch *batch, const HpField *fields, uint32 count)
 	batch->rows_seen += count;
 }
 
+static void
+add_pending(HpBatch *batch)
+{
+	HpPending *pending = batch->pending;
+
+	hp_batch_add_many(batch, pending->fields, pending->count);
+	pending->count = 0;
+	for (int i = 0; i < batch->input->nused; i++)
+		pending->fields[batch->input->used_fields[i]].nulls = NULL;
+}
+
 void
 hp_batch_add(HpBatch *batch, const Datum *fields, const bool *nulls)
 {
-	HpField *row = batch->one_row;
+	const HpInput *input = batch->input;
+	HpPending *pending = batch->pending;
+	Size start = 0;
 
-	for (int i = 0; i < batch->input->nfields; i++)
-		row[i] = (HpField){&fields[i], nulls[i] ? &nulls[i] : NULL};
-
-	if (count_null_key_columns(batch->input, row, 0) > 0)
-		add_null_key_row(batch, row, 0);
-	else
+	for (int i = 0; i < input->nused; i++, start += pending->capacity)
 	{
-		add_rows(batch, row, 0, 1);
-		count_rows(batch, 1);
+		int field = input->used_fields[i];
+
+		pending->values[start + pending->count] = fields[field];
+		pending->nulls[start + pending->count] = nulls[field];
+		if (nulls[field])
+			pending->fields[field].nulls = &pending->nulls[start];
 	}
-	batch->rows_seen++;
+	if (++pending->count == pending->capacity)
+		add_pending(batch);
 }
 
 void
 hp_batch_flush(HpBatch *batch)
 {
+	add_pending(batch);
 	if (batch->rows->count > 0)
 		batch->consume(batch);
+}
+
+static HpPending *
+create_pending(const HpInput *input)
+{
+	HpPending *pending =
+		palloc0(offsetof(HpPending, fields) + input->nfields * sizeof(HpField));
+	Size capacity =
+		input->all_byval ? MAX_PENDING_VALUES / input->nused + 1 : 1;
+
+	pending->capacity = capacity;
+	pending->values = palloc(capacity * input->nused * sizeof(Datum));
+	pending->nulls = palloc(capacity * input->nused);
+	for (int i = 0; i < input->nused; i++)
+		pending->fields[input->used_fields[i]].values =
+			&pending->values[i * capacity];
+	return pending;
 }
 
 void
@@ -252,7 +313,7 @@ hp_batch_init(HpBatch *batch, const HpInput *input, uint32 capacity,
 		.heap_limit = heap_limit,
 		.hash_context = AllocSetContextCreate(
 			CurrentMemoryContext, "hashpart hashing", ALLOCSET_DEFAULT_SIZES),
-		.one_row = palloc(input->nfields * sizeof(HpField)),
+		.pending = create_pending(input),
 		.consume = consume,
 	};
 }

@@ -34,7 +34,10 @@ typedef struct HpInput
 	const int *key_fields;
 	int nvalues;
 	const int *value_fields;
-	int nfields; /* one more than the last field that is used */
+	int nused;
+	int *used_fields; /* those of both kinds, once each */
+	int nfields;	  /* one more than the last of them */
+	bool all_byval;
 
 	/* The values, then the key's word unless it is one of the values. */
 	HpRowType batch_type;
@@ -69,7 +72,7 @@ struct HpBatch
 	int64 null_keys;  /* rows so far whose key was all NULL */
 	bool may_overlap; /* the reader runs no plan, so it waits on no lock */
 	MemoryContext hash_context;
-	HpField *one_row;
+	struct HpPending *pending; /* rows that were added one by one */
 	HpBatchConsumer consume;
 };
 

@@ -7,47 +7,43 @@
  * core, which lists the page's visible tuples and keeps it pinned.  We take the
  * fields of all those tuples, and tell the scan that it stands on the last.
  *
- * A field is at a fixed offset in every tuple of a page if no column up to it
- * is NULL, missing or of variable width.  Other fields come from a slot.
+ * Tuples are taken apart a column at a time.  If none on the page has a NULL or
+ * ends early, the leading fixed-width columns are at the same offsets in all,
+ * and those that are not wanted are not even looked at.
  */
 #include "postgres.h"
 
 #include "access/heapam.h"
 #include "access/sysattr.h"
-#include "executor/tuptable.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "compat.h"
 #include "reader/pages.h"
 
-#define NO_FIXED_OFFSET (-1)
-
-typedef struct PageField
+/* An attribute of each visible tuple of the current page. */
+typedef struct PageColumn
 {
-	AttrNumber attnum; /* invalid if the input does not use the field */
-	int offset;		   /* from the start of a tuple's data */
-	int16 length;
-	bool byval;
 	Datum values[MaxHeapTuplesPerPage];
 	bool nulls[MaxHeapTuplesPerPage];
-} PageField;
+	bool has_nulls;
+} PageColumn;
 
 typedef struct PageReader
 {
 	HeapScanDesc scan;
-	int nfields;
-	PageField *fields;
-	HpField *output;
+	TupleDesc descriptor;
 	AttrNumber last_attnum;
-	bool all_fixed;
-	TupleTableSlot *slot;
+	PageColumn **columns; /* by attribute number; NULL if not wanted */
+	PageColumn unwanted;
 
 	/* The current page's visible tuples */
 	int count;
 	HeapTupleHeader tuples[MaxHeapTuplesPerPage];
+	uint32 offsets[MaxHeapTuplesPerPage]; /* of each one's next attribute */
 	ItemPointerData tids[MaxHeapTuplesPerPage];
 } PageReader;
 
@@ -93,72 +89,30 @@ hp_is_bare_scan(PlanState *plan, int nfields, AttrNumber *attnums)
 	return true;
 }
 
-static int
-fixed_offset(TupleDesc columns, AttrNumber attnum)
-{
-	int offset = 0;
-
-	for (int i = 0;; i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(columns, i);
-		int aligned = att_align_nominal(offset, column->attalign);
-
-		/* A varlena is padded or not, depending on its header. */
-		if (i == attnum - 1)
-			return column->attlen > 0 || aligned == offset ? aligned :
-															 NO_FIXED_OFFSET;
-		if (column->attlen < 0)
-			return NO_FIXED_OFFSET;
-		offset = aligned + column->attlen;
-	}
-}
-
 static void
-use_field(PageReader *reader, int number, const AttrNumber *attnums)
+want_attribute(PageReader *reader, AttrNumber attnum)
 {
-	TupleDesc columns = reader->slot->tts_tupleDescriptor;
-	PageField *field = &reader->fields[number];
-
-	field->attnum = attnums[number];
-	reader->output[number].values = field->values;
-	if (field->attnum < 0)
-		return;
-
-	field->offset = fixed_offset(columns, field->attnum);
-	field->length = TupleDescAttr(columns, field->attnum - 1)->attlen;
-	field->byval = TupleDescAttr(columns, field->attnum - 1)->attbyval;
-	reader->last_attnum = Max(reader->last_attnum, field->attnum);
-	reader->all_fixed &= field->offset != NO_FIXED_OFFSET;
+	if (reader->columns[attnum] == NULL)
+		reader->columns[attnum] = palloc0(sizeof(PageColumn));
+	reader->last_attnum = Max(reader->last_attnum, attnum);
 }
 
 static PageReader *
-create_reader(const HpInput *input, HeapScanDesc scan,
+create_reader(const HpInput *input, TableScanDesc scan,
 			  const AttrNumber *attnums)
 {
 	PageReader *reader = palloc0(sizeof(PageReader));
+	TupleDesc descriptor = RelationGetDescr(scan->rs_rd);
+	int below_zero = -FirstLowInvalidHeapAttributeNumber;
+	PageColumn **columns =
+		palloc0((below_zero + 1 + descriptor->natts) * sizeof(PageColumn *));
 
-	reader->scan = scan;
-	reader->nfields = input->nfields;
-	reader->fields = palloc0(input->nfields * sizeof(PageField));
-	reader->output = palloc0(input->nfields * sizeof(HpField));
-	reader->all_fixed = true;
-	reader->slot = MakeSingleTupleTableSlot(
-		RelationGetDescr(scan->rs_base.rs_rd), &TTSOpsHeapTuple);
-
-	for (int i = 0; i < input->key->ncolumns; i++)
-		use_field(reader, input->key_fields[i], attnums);
-	for (int i = 0; i < input->nvalues; i++)
-		use_field(reader, input->value_fields[i], attnums);
+	reader->scan = (HeapScanDesc) scan;
+	reader->descriptor = descriptor;
+	reader->columns = columns + below_zero;
+	for (int i = 0; i < input->nused; i++)
+		want_attribute(reader, attnums[input->used_fields[i]]);
 	return reader;
-}
-
-static void
-free_reader(PageReader *reader)
-{
-	ExecDropSingleTupleTableSlot(reader->slot);
-	pfree(reader->output);
-	pfree(reader->fields);
-	pfree(reader);
 }
 
 static bool
@@ -170,7 +124,7 @@ has_null_up_to(HeapTupleHeader tuple, AttrNumber attnum)
 	return false;
 }
 
-/* List the visible tuples, and say whether fixed offsets hold in all. */
+/* List the visible tuples, and say whether all have every wanted attribute. */
 static bool
 find_tuples(PageReader *reader)
 {
@@ -178,7 +132,7 @@ find_tuples(PageReader *reader)
 	Page page = BufferGetPage(scan->rs_cbuf);
 	AttrNumber last_attnum = reader->last_attnum;
 	int count = (int) scan->rs_ntuples;
-	bool fixed = reader->all_fixed;
+	bool regular = true;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -187,95 +141,129 @@ find_tuples(PageReader *reader)
 
 		reader->tuples[i] = tuple;
 		if (unlikely(HeapTupleHeaderGetNatts(tuple) < last_attnum ||
-					 ((tuple->t_infomask & HEAP_HASNULL) && fixed &&
+					 ((tuple->t_infomask & HEAP_HASNULL) && regular &&
 					  has_null_up_to(tuple, last_attnum))))
-			fixed = false;
+			regular = false;
 	}
 	reader->count = count;
-	return fixed;
+	return regular;
 }
 
 static pg_attribute_always_inline void
-fetch_at_offset(const PageReader *reader, PageField *field, bool byval,
-				int length)
+fetch_at_offset(const PageReader *reader, PageColumn *column, uint32 offset,
+				bool byval, int length)
 {
-	int offset = field->offset;
 	int count = reader->count;
 
 	for (int i = 0; i < count; i++)
 	{
 		HeapTupleHeader tuple = reader->tuples[i];
 
-		field->values[i] =
+		column->values[i] =
 			fetch_att((char *) tuple + tuple->t_hoff + offset, byval, length);
 	}
+	column->has_nulls = false;
 }
 
-static void
-fetch_fixed_fields(PageReader *reader)
+/* On a regular page.  Returns the first attribute that is left to walk. */
+static AttrNumber
+fetch_fixed_attributes(PageReader *reader, uint32 *offset)
 {
-	for (int i = 0; i < reader->nfields; i++)
+	for (AttrNumber attnum = 1; attnum <= reader->last_attnum; attnum++)
 	{
-		PageField *field = &reader->fields[i];
+		Form_pg_attribute type = TupleDescAttr(reader->descriptor, attnum - 1);
+		PageColumn *column = reader->columns[attnum];
+		uint32 start = att_align_nominal(*offset, type->attalign);
 
-		if (field->attnum <= 0)
+		if (type->attlen < 0)
+			return attnum;
+		*offset = start + type->attlen;
+
+		if (column == NULL)
 			continue;
-		if (field->byval && field->length == sizeof(Datum))
-			fetch_at_offset(reader, field, true, sizeof(Datum));
-		else if (field->byval && field->length == sizeof(int32))
-			fetch_at_offset(reader, field, true, sizeof(int32));
+		if (type->attbyval && type->attlen == sizeof(Datum))
+			fetch_at_offset(reader, column, start, true, sizeof(Datum));
+		else if (type->attbyval && type->attlen == sizeof(int32))
+			fetch_at_offset(reader, column, start, true, sizeof(int32));
 		else
-			fetch_at_offset(reader, field, field->byval, field->length);
-		reader->output[i].nulls = NULL;
+			fetch_at_offset(reader, column, start, type->attbyval,
+							type->attlen);
 	}
+	return (AttrNumber) (reader->last_attnum + 1);
 }
 
-static void
-deform_fields(PageReader *reader)
+/* One step of heap_deform_tuple(), in every tuple. */
+static pg_attribute_always_inline void
+walk_attribute(PageReader *reader, AttrNumber attnum, bool regular)
 {
-	TupleTableSlot *slot = reader->slot;
-	HeapTupleData tuple = {0};
+	Form_pg_attribute type = TupleDescAttr(reader->descriptor, attnum - 1);
+	PageColumn *column =
+		reader->columns[attnum] ? reader->columns[attnum] : &reader->unwanted;
+	int16 length = type->attlen;
+	bool byval = type->attbyval;
+	char align = type->attalign;
+	int count = reader->count;
 
-	for (int i = 0; i < reader->nfields; i++)
-		reader->output[i].nulls = NULL;
-
-	for (int row = 0; row < reader->count; row++)
+	for (int i = 0; i < count; i++)
 	{
-		tuple.t_data = reader->tuples[row];
-		ExecStoreHeapTuple(&tuple, slot, false);
-		slot_getsomeattrs(slot, reader->last_attnum);
+		HeapTupleHeader tuple = reader->tuples[i];
+		char *data = (char *) tuple + tuple->t_hoff;
+		uint32 offset = reader->offsets[i];
 
-		for (int i = 0; i < reader->nfields; i++)
+		if (!regular)
 		{
-			PageField *field = &reader->fields[i];
-
-			if (field->attnum <= 0)
+			if (attnum > HeapTupleHeaderGetNatts(tuple))
+			{
+				column->values[i] = getmissingattr(reader->descriptor, attnum,
+												   &column->nulls[i]);
 				continue;
-			field->values[row] = slot->tts_values[field->attnum - 1];
-			field->nulls[row] = slot->tts_isnull[field->attnum - 1];
-			if (field->nulls[row])
-				reader->output[i].nulls = field->nulls;
+			}
+			column->nulls[i] = (tuple->t_infomask & HEAP_HASNULL) &&
+							   att_isnull(attnum - 1, tuple->t_bits);
+			if (column->nulls[i])
+				continue;
 		}
+
+		offset = att_align_pointer(offset, align, length, data + offset);
+		column->values[i] = fetch_att(data + offset, byval, length);
+		reader->offsets[i] =
+			att_addlength_pointer(offset, length, data + offset);
 	}
-	ExecClearTuple(slot);
+	column->has_nulls = !regular && memchr(column->nulls, true, count) != NULL;
 }
 
 static void
-fetch_system_field(PageReader *reader, PageField *field)
+fetch_attributes(PageReader *reader, bool regular)
+{
+	uint32 offset = 0;
+	AttrNumber attnum = regular ? fetch_fixed_attributes(reader, &offset) : 1;
+
+	for (int i = 0; i < reader->count && attnum <= reader->last_attnum; i++)
+		reader->offsets[i] = offset;
+
+	for (; attnum <= reader->last_attnum; attnum++)
+		if (regular)
+			walk_attribute(reader, attnum, true);
+		else
+			walk_attribute(reader, attnum, false);
+}
+
+static void
+fetch_system_attributes(PageReader *reader)
 {
 	HeapScanDesc scan = reader->scan;
+	PageColumn *tableoid = reader->columns[TableOidAttributeNumber];
+	PageColumn *ctid = reader->columns[SelfItemPointerAttributeNumber];
 
-	for (int i = 0; i < reader->count; i++)
+	for (int i = 0; tableoid != NULL && i < reader->count; i++)
+		tableoid->values[i] =
+			ObjectIdGetDatum(RelationGetRelid(scan->rs_base.rs_rd));
+
+	for (int i = 0; ctid != NULL && i < reader->count; i++)
 	{
-		if (field->attnum == TableOidAttributeNumber)
-			field->values[i] =
-				ObjectIdGetDatum(RelationGetRelid(scan->rs_base.rs_rd));
-		else
-		{
-			ItemPointerSet(&reader->tids[i], scan->rs_cblock,
-						   scan->rs_vistuples[i]);
-			field->values[i] = PointerGetDatum(&reader->tids[i]);
-		}
+		ItemPointerSet(&reader->tids[i], scan->rs_cblock,
+					   scan->rs_vistuples[i]);
+		ctid->values[i] = PointerGetDatum(&reader->tids[i]);
 	}
 }
 
@@ -285,14 +273,8 @@ read_page(PageReader *reader)
 	HeapScanDesc scan = reader->scan;
 	Relation table = scan->rs_base.rs_rd;
 
-	if (find_tuples(reader))
-		fetch_fixed_fields(reader);
-	else
-		deform_fields(reader);
-
-	for (int i = 0; i < reader->nfields; i++)
-		if (reader->fields[i].attnum < 0)
-			fetch_system_field(reader, &reader->fields[i]);
+	fetch_attributes(reader, find_tuples(reader));
+	fetch_system_attributes(reader);
 
 	/* heap_getnext() has counted the first tuple. */
 	if (table->pgstat_info != NULL)
@@ -303,10 +285,15 @@ read_page(PageReader *reader)
 int64
 hp_read_pages(HpBatch *batch, TableScanDesc scan, const AttrNumber *attnums)
 {
-	PageReader *reader =
-		create_reader(batch->input, (HeapScanDesc) scan, attnums);
+	const HpInput *input = batch->input;
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "hashpart pages", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	PageReader *reader = create_reader(input, scan, attnums);
+	HpField *fields = palloc0(input->nfields * sizeof(HpField));
 	int64 rows = 0;
 
+	MemoryContextSwitchTo(caller);
 	if (!(scan->rs_flags & SO_ALLOW_PAGEMODE))
 		elog(ERROR, "heap scan is not in page-at-a-time mode");
 
@@ -314,9 +301,17 @@ hp_read_pages(HpBatch *batch, TableScanDesc scan, const AttrNumber *attnums)
 	{
 		CHECK_FOR_INTERRUPTS();
 		read_page(reader);
-		hp_batch_add_many(batch, reader->output, reader->count);
+		for (int i = 0; i < input->nused; i++)
+		{
+			int field = input->used_fields[i];
+			const PageColumn *column = reader->columns[attnums[field]];
+
+			fields[field] = (HpField){column->values,
+									  column->has_nulls ? column->nulls : NULL};
+		}
+		hp_batch_add_many(batch, fields, reader->count);
 		rows += reader->count;
 	}
-	free_reader(reader);
+	MemoryContextDelete(context);
 	return rows;
 }

@@ -123,7 +123,7 @@ copy_to_heap(HpRows *rows, const HpColumnType *type, const char *value)
 	return (HpHeapOffset) start;
 }
 
-static HpHeapOffset
+static inline HpHeapOffset
 add_to_heap(HpRows *rows, const HpColumnType *type, char *value)
 {
 	struct varlena *flat;
@@ -175,8 +175,36 @@ hp_rows_set(HpRows *rows, int column, uint32 row, Datum value, bool isnull)
 }
 
 void
+hp_rows_set_heap_values(HpRows *rows, int column, const Datum *values,
+						uint32 count)
+{
+	const HpColumnType type = rows->type->columns[column];
+	HpHeapOffset *offsets =
+		(HpHeapOffset *) rows->columns[column].entries + rows->count;
+
+	for (uint32 i = 0; i < count; i++)
+		offsets[i] = add_to_heap(rows, &type, DatumGetPointer(values[i]));
+}
+
+/* Returns where it starts. */
+static HpHeapOffset
+append_whole_heap(HpRows *to, const HpRows *from)
+{
+	Size start = MAXALIGN(to->heap_used);
+
+	if (start + from->heap_used > to->heap_size)
+		grow_heap(to, start + from->heap_used);
+	memcpy(to->heap + start, from->heap, from->heap_used);
+	to->heap_used = start + from->heap_used;
+	return (HpHeapOffset) start;
+}
+
+void
 hp_rows_append(HpRows *to, const HpRows *from, uint32 first, uint32 count)
 {
+	bool whole = count == from->count && from->heap_used > 0;
+	HpHeapOffset heap_start = whole ? append_whole_heap(to, from) : 0;
+
 	Assert(to->count + count <= to->capacity);
 
 	for (int i = 0; i < to->type->ncolumns; i++)
@@ -202,7 +230,9 @@ hp_rows_append(HpRows *to, const HpRows *from, uint32 first, uint32 count)
 			HpHeapOffset *offsets = (HpHeapOffset *) entries;
 
 			for (uint32 row = 0; row < count; row++)
-				if (!hp_rows_isnull(from, i, first + row))
+				if (whole)
+					offsets[row] += heap_start;
+				else if (!hp_rows_isnull(from, i, first + row))
 					offsets[row] =
 						copy_to_heap(to, type, from->heap + offsets[row]);
 		}

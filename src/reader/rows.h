@@ -68,6 +68,10 @@ extern void hp_vector_start_nulls(HpVector *vector, uint32 rows);
 extern void hp_rows_set(HpRows *rows, int column, uint32 row, Datum value,
 						bool isnull);
 
+/* hp_rows_set() for the next rows of a column in the heap, without NULLs. */
+extern void hp_rows_set_heap_values(HpRows *rows, int column,
+									const Datum *values, uint32 count);
+
 /* Copy rows of the same type to the end of "to", which must have room. */
 extern void hp_rows_append(HpRows *to, const HpRows *from, uint32 first,
 						   uint32 count);

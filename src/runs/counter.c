@@ -102,6 +102,7 @@ count_own_part(HpScan *scan, const uint32 *candidates, int ncandidates,
 	MemoryContextSwitchTo(caller);
 
 	hp_scan_read(scan, &counter->feeder.batch);
+	hp_batch_flush(&counter->feeder.batch);
 	counts.null_keys = counter->feeder.batch.null_keys;
 	hp_feeder_end(&counter->feeder);
 	return counts;

@@ -6,6 +6,8 @@
 
 #include "runs/run.h"
 
+#define PREFETCH_DISTANCE 16
+
 Size
 hp_run_size_bound(const HpRows *rows, uint32 slices)
 {
@@ -51,11 +53,17 @@ write_heap_values(char *heap, Size used, HpHeapOffset *entries,
 				  const bool *nulls, uint32 count, const HpColumnType *type,
 				  const char *old_heap)
 {
+	/* The values are all over the old heap, so ask for them at once. */
+	for (uint32 i = 0; i < Min(count, PREFETCH_DISTANCE); i++)
+		__builtin_prefetch(old_heap + entries[i]);
+
 	for (uint32 i = 0; i < count; i++)
 	{
 		const char *value;
 		Size size;
 
+		if (i + PREFETCH_DISTANCE < count)
+			__builtin_prefetch(old_heap + entries[i + PREFETCH_DISTANCE]);
 		if (nulls != NULL && nulls[i])
 			continue;
 		value = old_heap + entries[i];
