@@ -13,7 +13,7 @@ build/test/engine-cpu build/test/engine-cpu-sanitized: \
 	test/engine/cpu.c $(ENGINE_SUITE) $(CPU_ENGINE_SOURCES)
 build/test/engine-gpu: test/engine/gpu.c $(ENGINE_SUITE) build/test/with_cuda.$(with_cuda)
 
-build/test/engine-cpu-sanitized: ENGINE_TEST_FLAGS = -O1 -DSANITIZED=true \
+build/test/engine-cpu-sanitized: ENGINE_TEST_FLAGS = -Og -g1 -DSANITIZED=true \
 	-fsanitize=address,undefined -fno-sanitize-recover=all
 
 ifeq ($(with_cuda),yes)
