@@ -94,6 +94,8 @@ sub timeouts
 		my ($whole) = $session->timed_query($scan);
 		my @delays;
 
+		# A very short timeout may strike before the block can catch it.
+		$session->query('\set ON_ERROR_STOP off');
 		for my $timeout (map { int($whole * $_ / ($TIMEOUTS + 1)) + 1 } 1 .. $TIMEOUTS)
 		{
 			$session->query("SET statement_timeout = $timeout");
