@@ -72,13 +72,12 @@ __launch_bounds__(MAX_TILE_THREADS, 2)
 }
 
 /*
- * Turn chunk_ends into chunk_starts, and into offsets if those are given.  A
- * lane takes a bin, and a warp a share of the chunks.  The count has summed
- * across bins already, so no block needs another's result.
+ * Turn chunk_ends into chunk_starts.  A lane takes a bin, and a warp a share
+ * of the chunks.  The count has summed across bins already, so no block needs
+ * another's result.
  */
 static __global__ void
-__launch_bounds__(MAX_THREADS)
-	scan_kernel(const __grid_constant__ Pass pass, uint64_t *offsets)
+__launch_bounds__(MAX_THREADS) scan_kernel(const __grid_constant__ Pass pass)
 {
 	/* Each share's rows up to and including the lane's bin, and without it. */
 	__shared__ uint64_t through_bin[WARP_THREADS][WARP_THREADS];
@@ -87,7 +86,6 @@ __launch_bounds__(MAX_THREADS)
 	uint64_t *__restrict__ starts = pass.chunk_starts;
 	uint32_t bins = pass.digit.bins;
 	uint32_t bin = blockIdx.x * WARP_THREADS + lane_index();
-	uint32_t partitions = pass.keys.modulus.partitions;
 	uint32_t warps = blockDim.x / WARP_THREADS;
 	uint32_t share = (pass.chunks + warps - 1) / warps;
 	uint32_t first = warp_index() * share;
@@ -109,10 +107,6 @@ __launch_bounds__(MAX_THREADS)
 	for (uint32_t warp = 0; warp < warps; warp++)
 		start += warp < warp_index() ? through_bin[warp][lane_index()] :
 									   below_bin[warp][lane_index()];
-	if (offsets && warp_index() == 0 && bin < partitions)
-		offsets[bin] = start;
-	if (offsets && warp_index() == 0 && bin == 0)
-		offsets[partitions] = pass.keys.rows;
 
 #pragma unroll 8
 	for (uint32_t chunk = first; chunk < end; chunk++)

@@ -11,24 +11,56 @@
 namespace hashpart
 {
 
-/* Clear the counters, and set each base to the bin's first row of output. */
+template <typename T>
+__device__ inline BinGroup<T>
+own_bins(const Tile &tile, const T *table, size_t line)
+{
+	return reinterpret_cast<const BinGroup<T> *>(
+		table)[line * tile.line_groups() + threadIdx.x];
+}
+
+/* What the scan would have left for this chunk and the thread's bins. */
+__device__ inline BinGroup<uint64_t>
+sum_chunk_ends(const Tile &tile, uint32_t own_chunk)
+{
+	const Pass &pass = tile.pass;
+	const uint32_t *own_ends = pass.chunk_ends + threadIdx.x * BINS_PER_THREAD;
+	BinGroup<uint64_t> starts = {};
+
+#pragma unroll 8
+	for (uint32_t chunk = 0; chunk < pass.chunks; chunk++)
+	{
+		BinGroup<uint32_t> ends = own_bins(tile, pass.chunk_ends, chunk);
+		uint32_t below =
+			threadIdx.x > 0 ? (own_ends - 1)[chunk * pass.digit.bins] : 0;
+
+#pragma unroll
+		for (uint32_t k = 0; k < BINS_PER_THREAD; k++)
+		{
+			starts.of[k] += chunk < own_chunk ? ends.of[k] : below;
+			below = ends.of[k];
+		}
+	}
+	return starts;
+}
+
+/* Clear the counters, and set each base to the tile's first row of the bin. */
 __device__ inline void
 reset_tables(const Tile &tile)
 {
 	const Pass &pass = tile.pass;
-	size_t groups = tile.line_groups();
 
 #pragma unroll 1
 	for (uint32_t i = threadIdx.x; i < tile.counter_groups(); i += blockDim.x)
 		tile.counters()[i] = {};
-	if (threadIdx.x >= groups)
+	if (threadIdx.x >= tile.line_groups())
 		return;
 
-	auto starts = reinterpret_cast<const BinGroup<uint64_t> *>(
-		pass.chunk_starts)[blockIdx.x / pass.chunk_tiles * groups +
-						   threadIdx.x];
-	auto in_chunk = reinterpret_cast<const BinGroup<uint32_t> *>(
-		pass.tile_starts)[blockIdx.x * groups + threadIdx.x];
+	uint32_t chunk = blockIdx.x / pass.chunk_tiles;
+	BinGroup<uint32_t> in_chunk = own_bins(tile, pass.tile_starts, blockIdx.x);
+	BinGroup<uint64_t> starts = pass.has_scan ?
+									own_bins(tile, pass.chunk_starts, chunk) :
+									sum_chunk_ends(tile, chunk);
 
 #pragma unroll
 	for (uint32_t k = 0; k < BINS_PER_THREAD; k++)

@@ -26,7 +26,7 @@ thread_for_each(uint64_t things)
 
 template <typename Key>
 void
-queue_pass(Queue &queue, const Pass &pass, uint64_t *offsets)
+queue_pass(Queue &queue, const Pass &pass)
 {
 	uint32_t bins = pass.digit.bins;
 	uint32_t scan_warps =
@@ -34,9 +34,10 @@ queue_pass(Queue &queue, const Pass &pass, uint64_t *offsets)
 
 	queue.launch(count_kernel<Key>,
 				 {pass.chunks, pass.threads, bins * sizeof(uint32_t)}, pass);
-	queue.launch(scan_kernel,
-				 {divide_up(bins, WARP_THREADS), scan_warps * WARP_THREADS},
-				 pass, offsets);
+	if (pass.has_scan)
+		queue.launch(scan_kernel,
+					 {divide_up(bins, WARP_THREADS), scan_warps * WARP_THREADS},
+					 pass);
 	queue.launch(scatter_kernel<Key>,
 				 {pass.tiles, pass.threads, pass.layout.size}, pass);
 }
@@ -67,6 +68,22 @@ queue_moves(Queue &queue, const HpPartitionJob &job, const Plan &plan)
 			batched = 0;
 		}
 	}
+}
+
+/* A thread takes several ids only once there are threads to fill the GPU. */
+template <typename Key>
+void
+queue_search(Queue &queue, const HpPartitionJob &job, Keys grouped)
+{
+	constexpr uint64_t MAX_STRIDE = 16;
+	uint32_t count = job.partitions + 1;
+	uint32_t stride = std::min(
+		divide_up(count, queue.gpu.multiprocessors * MAX_THREADS), MAX_STRIDE);
+
+	grouped.values = job.keys_out;
+	queue.launch(search_kernel<Key>,
+				 {divide_up(count, SEARCH_GAPS * stride), SEARCH_THREADS},
+				 grouped, stride, job.offsets);
 }
 
 /* Shared memory pays if a block has more keys than it has counters to add. */
@@ -113,17 +130,7 @@ queue_offsets(Queue &queue, const HpPartitionJob &job, const Plan &plan)
 	uint32_t count = job.partitions + 1;
 
 	if (plan.offsets_from == OffsetsFrom::SEARCH)
-	{
-		uint32_t busy_threads = queue.gpu.multiprocessors * MAX_THREADS;
-		uint32_t stride =
-			std::min<uint32_t>(divide_up(count, busy_threads), 16);
-		Keys grouped = plan.keys;
-
-		grouped.values = job.keys_out;
-		queue.launch(search_kernel<Key>,
-					 {divide_up(count, SEARCH_GAPS * stride), SEARCH_THREADS},
-					 grouped, stride, job.offsets);
-	}
+		queue_search<Key>(queue, job, plan.keys);
 	else if (plan.offsets_from == OffsetsFrom::TALLY)
 	{
 		queue.clear(job.offsets, count * sizeof(uint64_t));
@@ -144,9 +151,7 @@ queue_job(Queue &queue, const HpPartitionJob &job, void *scratch)
 		queue.launch(ids_kernel<Key>, thread_for_each(job.rows), plan.keys,
 					 job.ids);
 	for (uint32_t i = 0; i < plan.npasses; i++)
-		queue_pass<Key>(queue, plan.passes[i],
-						plan.offsets_from == OffsetsFrom::SCAN ? job.offsets :
-																 nullptr);
+		queue_pass<Key>(queue, plan.passes[i]);
 	queue_offsets<Key>(queue, job, plan);
 	if (plan.npasses > 0)
 		queue_moves(queue, job, plan);

@@ -78,6 +78,7 @@ struct Pass
 	uint32_t chunk_tiles;
 	uint32_t chunks;
 	uint32_t prefetch_tiles; /* how far ahead of its tile a block prefetches */
+	bool has_scan;			 /* if not, each block sums chunk_ends for itself */
 	TileLayout layout;
 
 	/* Tables with a line of bins for each tile or chunk. */
@@ -86,6 +87,7 @@ struct Pass
 	uint64_t *chunk_starts; /* where the chunk's first row of the bin goes */
 
 	/* Outputs; any may be missing. */
+	uint64_t *offsets; /* only if bins are partitions */
 	void *keys_out;
 	Destinations destinations;
 	uint32_t nriders;

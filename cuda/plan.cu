@@ -80,7 +80,6 @@ choose_digits(const Tuning &tuning, uint32_t partitions, Plan &plan)
 	{
 		uint32_t width = divide_up(bits - shift, plan.npasses - i);
 		uint32_t mask = (1u << width) - 1;
-
 		uint32_t last_bin = std::min(mask, (partitions - 1) >> shift);
 
 		plan.passes[i].digit = {(shift - 2) % 32, mask << 2,
@@ -170,6 +169,9 @@ cut_input(const HpGpu &gpu, const Tuning &tuning, uint32_t staged_width,
 	pass.chunk_tiles = std::min<uint64_t>(divide_up(pass.tiles, chunks),
 										  UINT32_MAX / pass.tile_rows);
 	pass.chunks = divide_up(pass.tiles, pass.chunk_tiles);
+
+	/* While most of the GPU idles, repeated sums cost less than a launch. */
+	pass.has_scan = 2 * pass.chunks > uint32_t(gpu.multiprocessors);
 }
 
 /* Passes run one after another, so their tables share one place. */
@@ -245,7 +247,7 @@ choose_offsets(const HpPartitionJob &job, uint32_t npasses)
 	if (!job.offsets)
 		return OffsetsFrom::NOWHERE;
 	if (npasses == 1)
-		return OffsetsFrom::SCAN;
+		return OffsetsFrom::PASS;
 	if (npasses > 1 && job.keys_out)
 		return OffsetsFrom::SEARCH;
 	return OffsetsFrom::TALLY;
@@ -275,7 +277,9 @@ make_plan(const HpGpu &gpu, const HpPartitionJob &job, void *scratch)
 	}
 
 	plan.offsets_from = choose_offsets(job, plan.npasses);
-	if (plan.offsets_from == OffsetsFrom::TALLY)
+	if (plan.offsets_from == OffsetsFrom::PASS)
+		plan.passes[0].offsets = job.offsets;
+	else if (plan.offsets_from == OffsetsFrom::TALLY)
 		plan.slice_totals =
 			arena.take<uint64_t>(divide_up(job.partitions + 1, SLICE_VALUES));
 	plan.scratch_size = arena.used;

@@ -14,7 +14,7 @@ namespace hashpart
 enum class OffsetsFrom
 {
 	NOWHERE, /* none are wanted */
-	SCAN,	 /* the only pass has a bin for each partition */
+	PASS,	 /* the only pass has a bin for each partition */
 	SEARCH,	 /* in the grouped keys */
 	TALLY	 /* a count of their own */
 };

@@ -43,6 +43,19 @@ prefetch_later_tile(const Pass &pass)
 			 pass.digit.bins * sizeof(uint32_t));
 }
 
+/* The first tile's rows come first in each bin. */
+__device__ inline void
+write_offsets(const Tile &tile)
+{
+	const Pass &pass = tile.pass;
+	const uint64_t *starts = tile.shared<uint64_t>(pass.layout.bases);
+	uint32_t partitions = pass.keys.modulus.partitions;
+
+#pragma unroll 1
+	for (uint32_t id = threadIdx.x; id <= partitions; id += blockDim.x)
+		pass.offsets[id] = id < partitions ? starts[id] : pass.keys.rows;
+}
+
 template <typename RowNumber>
 __device__ __forceinline__ void
 note_destinations(const Tile &tile, const Items &items)
@@ -166,6 +179,8 @@ __global__ void __launch_bounds__(768, 1)
 	reset_tables(tile);
 	stager.finish();
 
+	if (pass.offsets && blockIdx.x == 0)
+		write_offsets(tile);
 	if (!scatter_keys<Key>(tile, true))
 		scatter_keys_again<Key>(pass);
 	for (uint32_t i = 0; i < pass.nriders; i++)

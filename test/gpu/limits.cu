@@ -91,6 +91,25 @@ test_tile_shapes(const HpGpu &whole)
 }
 
 bool
+test_scan(const HpGpu &gpu)
+{
+	bool right = true;
+
+	for (uint32_t partitions : {3, 200, 5000})
+	{
+		uint32_t tile_rows =
+			plan_for(gpu, 1, partitions, 8, 0).passes[0].tile_rows;
+		uint32_t rows = gpu.multiprocessors / 2 * tile_rows;
+
+		right &= !plan_for(gpu, rows, partitions, 8, 0).passes[0].has_scan;
+		right &= plan_for(gpu, rows + 1, partitions, 8, 0).passes[0].has_scan;
+		right &=
+			is_right_around(gpu, {rows, partitions, 8}, &PeriodicCase::period);
+	}
+	return right;
+}
+
+bool
 test_pass_counts(const HpGpu &whole)
 {
 	bool right = true;
@@ -193,6 +212,7 @@ constexpr struct
 } TESTS[] = {
 	{"scratch is at most a copy of the input and the tables", test_scratch, 0},
 	{"rows and bins around each tile shape", test_tile_shapes, 1},
+	{"rows around the need for a scan", test_scan, 1},
 	{"partitions around each number of passes", test_pass_counts, 1},
 	{"partitions around each way to tally", test_tally, 1},
 	{"columns around each batch size", test_riders, 1},
