@@ -26,6 +26,7 @@ my %tables = (
 	r_text  => [ $keys, "'key-' || (g - 1) * 7919 % $keys AS k, g - 1 AS v" ],
 	s_text  => [ $rows, "'key-' || $uniform AS k, g AS v" ],
 	third   => [ $keys, "(g - 1) * 104729 % $keys AS k, g AS v" ],
+	one_key => [ 50_000, '1 AS k' ],
 	small   => [ 1000, 'g AS k, g AS v' ],
 	indexed => [ $keys, 'g AS k, g AS v' ]);
 
@@ -142,10 +143,21 @@ large_join('Three tables',
 	'SELECT count(*), sum(r.v + s.v + t.v) FROM r JOIN s USING (k) JOIN third t ON t.k = r.v',
 	qw(r s third));
 
+# All of it comes from one key, which every worker must share.
+my $overflow = 'More than 2^31 rows from one key';
+
+if (wanted($overflow))
+{
+	need_tables('one_key');
+	compare($overflow, { rows => 50_000**2, expect => 50_000**2 },
+		hashpart('HashpartJoin', 'SELECT count(*) FROM one_key a JOIN one_key b USING (k)',
+			set => { 'hashpart.enable_join' => 'force', parallel_setup_cost => 0 }));
+}
+
 unsuited_join('A small join',
 	'SELECT count(*), sum(a.v + b.v) FROM small a JOIN small b USING (k)', 'small');
 unsuited_join('A selective join',
 	'SELECT count(*), sum(r.v + s.v) FROM r JOIN s USING (k) WHERE r.v < 1000', qw(r s));
 unsuited_join('An index-friendly join',
 	'SELECT count(*), sum(a.v + b.v) FROM small a JOIN indexed b USING (k)', qw(small indexed));
-sql('DROP TABLE IF EXISTS third, small, indexed');
+sql('DROP TABLE IF EXISTS third, one_key, small, indexed');

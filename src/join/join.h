@@ -20,7 +20,7 @@ typedef struct HpJoinEstimate
 	double row_bytes[HP_NUM_SIDES];
 } HpJoinEstimate;
 
-/* A range of partitions, as pairs.c shares them out. */
+/* A range of partitions, as claims.c shares them out. */
 typedef struct HpJoinUnit
 {
 	pg_atomic_flag is_claimed;

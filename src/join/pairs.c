@@ -2,8 +2,8 @@
  * pairs.c
  *		Stream the result of a join whose sides have been read.
  *
- * Adjacent partitions form a unit, sized to suit the engine.  A participant
- * runs these loops, turned inside out so that it can stop after any pair:
+ * A participant runs these loops, turned inside out so that it can stop after
+ * any pair:
  *
  *	for each unit that it claims
  *		for each piece of the unit's probe rows that it claims
@@ -12,33 +12,15 @@
  *			return the piece's unmatched rows
  *		return the unit's unmatched build rows
  *
- * Most units are one piece and one chunk.  Participants go round the units from
- * starting points that are far apart, so that each maps only its own part of
- * every run.  They then go round again and take pieces of unfinished units,
- * which splits a heavy partition.  That is not done for a kind of join that
- * marks build rows, because marks are private.
+ * A unit's build rows are one chunk unless they are too many for the window.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "port/pg_bitutils.h"
 
 #include "call/dispatch.h"
+#include "join/claims.h"
 #include "join/pairs.h"
-#include "join/window.h"
-
-/* Each GPU job has a round trip to repay. */
-#define CPU_UNIT_BUILD_ROWS 16384
-#define GPU_UNIT_BUILD_ROWS 131072
-#define UNITS_PER_PARTICIPANT 8
-
-/* Each job builds its table anew, so a piece should outweigh its chunk. */
-#define PIECE_PER_CHUNK 8
-#define CPU_MIN_PIECE_ROWS 16384
-#define GPU_MIN_PIECE_ROWS 262144
-
-/* As next_probe_row, says that a unit has no piece left. */
-#define UNIT_FINISHED (UINT64CONST(1) << 62)
 
 typedef enum JoinerState
 {
@@ -56,10 +38,8 @@ struct HpJoiner
 	JoinerState state;
 	uint32 max_pairs;
 
-	uint32 units;
-	uint32 unit;
-	uint32 visits;		/* to units, claimed or not */
-	uint64 claimed_end; /* of the probe rows that this process has claimed */
+	HpClaims claims;
+	uint64 links; /* walked for the current piece */
 
 	HpWindow windows[HP_NUM_SIDES];
 	uint32 *first_match;
@@ -74,22 +54,6 @@ struct HpJoiner
 	HpPairs pairs;
 };
 
-/* The same in every participant, since it depends on shared facts alone. */
-static uint32
-count_units(const HpJoin *join)
-{
-	HpJoinWork *work = join->work;
-	uint64 rows = pg_atomic_read_u64(&work->rows[HP_BUILD]);
-	uint64 unit_rows =
-		Min(work->call.use_gpu ? GPU_UNIT_BUILD_ROWS : CPU_UNIT_BUILD_ROWS,
-			hp_window_limit(join, HP_BUILD) / 2);
-	uint64 units = rows / unit_rows + 1;
-
-	if (work->participants > 1)
-		units = Max(units, (uint64) work->participants * UNITS_PER_PARTICIPANT);
-	return pg_nextpower2_32(Min(units, work->partitions));
-}
-
 HpJoiner *
 hp_joiner_create(const HpJoin *join, uint32 max_pairs)
 {
@@ -100,7 +64,7 @@ hp_joiner_create(const HpJoin *join, uint32 max_pairs)
 	joiner->join = join;
 	joiner->state = NEED_UNIT;
 	joiner->max_pairs = Min(max_pairs, HP_MAX_PAIRS);
-	joiner->units = count_units(join);
+	hp_claims_init(&joiner->claims, join);
 
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 		hp_window_init(&joiner->windows[side], join, side);
@@ -116,45 +80,6 @@ hp_joiner_create(const HpJoin *join, uint32 max_pairs)
 		joiner->build_marks_size = build_rows;
 	}
 	return joiner;
-}
-
-static pg_atomic_uint64 *
-next_probe_row(const HpJoiner *joiner)
-{
-	return &joiner->join->work->units[joiner->unit].next_probe_row;
-}
-
-static bool
-claim_unit(HpJoiner *joiner)
-{
-	const HpJoin *join = joiner->join;
-	uint32 units = joiner->units;
-	uint32 start =
-		(uint64) units * join->participant / join->work->participants;
-	bool may_help =
-		join->work->participants > 1 && !hp_join_marks(join->rule, HP_BUILD);
-
-	while (joiner->visits < (may_help ? 2 * units : units))
-	{
-		bool is_helping = joiner->visits >= units;
-
-		joiner->unit = (start + joiner->visits++) % units;
-		if (is_helping ?
-				pg_atomic_read_u64(next_probe_row(joiner)) < UNIT_FINISHED :
-				pg_atomic_test_set_flag(
-					&join->work->units[joiner->unit].is_claimed))
-			return true;
-	}
-	return false;
-}
-
-static void
-seek_unit(HpJoiner *joiner, HpSide side)
-{
-	uint32 width = joiner->join->work->partitions / joiner->units;
-
-	hp_window_seek(&joiner->windows[side], joiner->unit * width,
-				   (joiner->unit + 1) * width);
 }
 
 /* Load the next chunk, whose rows are unmarked if this is their first visit. */
@@ -183,7 +108,7 @@ return_to_first_chunk(HpJoiner *joiner)
 {
 	if (joiner->windows[HP_BUILD].first > 0)
 	{
-		seek_unit(joiner, HP_BUILD);
+		hp_claims_seek(&joiner->claims, &joiner->windows[HP_BUILD]);
 		load_chunk(joiner);
 	}
 }
@@ -191,55 +116,21 @@ return_to_first_chunk(HpJoiner *joiner)
 static JoinerState
 start_unit(HpJoiner *joiner)
 {
-	if (!claim_unit(joiner))
+	if (!hp_claim_unit(&joiner->claims))
 		return FINISHED;
 
 	joiner->build_marks_used = 0;
-	seek_unit(joiner, HP_BUILD);
+	hp_claims_seek(&joiner->claims, &joiner->windows[HP_BUILD]);
 	load_chunk(joiner);
 	if (joiner->windows[HP_BUILD].rows->count == 0 &&
 		!joiner->join->rule->returns_unmatched[HP_PROBE])
 	{
-		pg_atomic_write_u64(next_probe_row(joiner), UNIT_FINISHED);
+		hp_claims_close_unit(&joiner->claims);
 		return NEED_UNIT;
 	}
 
-	seek_unit(joiner, HP_PROBE);
-	joiner->claimed_end = 0;
+	hp_claims_seek(&joiner->claims, &joiner->windows[HP_PROBE]);
 	return NEED_PIECE;
-}
-
-static uint32
-piece_rows(const HpJoiner *joiner)
-{
-	uint32 least = joiner->join->call->shared.use_gpu ? GPU_MIN_PIECE_ROWS :
-														CPU_MIN_PIECE_ROWS;
-	uint32 rows = joiner->windows[HP_BUILD].rows->count * PIECE_PER_CHUNK;
-
-	return Min(Max(rows, least), joiner->windows[HP_PROBE].rows->capacity);
-}
-
-/* Wide values may make several pieces of one claim. */
-static bool
-load_piece(HpJoiner *joiner)
-{
-	HpWindow *probe = &joiner->windows[HP_PROBE];
-
-	if (!hp_window_at_end(probe) && probe->next >= joiner->claimed_end)
-	{
-		uint32 rows = piece_rows(joiner);
-		uint64 first = pg_atomic_fetch_add_u64(next_probe_row(joiner), rows);
-
-		if (first >= UNIT_FINISHED)
-			return false;
-		hp_window_skip(probe, first);
-		joiner->claimed_end = first + rows;
-	}
-
-	hp_window_load(probe, joiner->claimed_end);
-	if (hp_window_at_end(probe))
-		pg_atomic_write_u64(next_probe_row(joiner), UNIT_FINISHED);
-	return probe->rows->count > 0;
 }
 
 /* The hash under a NULL key is arbitrary, so it may have found a match. */
@@ -278,8 +169,9 @@ match_chunk(HpJoiner *joiner)
 static JoinerState
 start_piece(HpJoiner *joiner)
 {
-	if (load_piece(joiner))
+	if (hp_claim_piece(&joiner->claims, joiner->windows, joiner->links))
 	{
+		joiner->links = 0;
 		if (joiner->probe_marks != NULL)
 			memset(joiner->probe_marks, false,
 				   joiner->windows[HP_PROBE].rows->count);
@@ -319,6 +211,7 @@ walk_plain_chains(HpJoiner *joiner)
 	}
 
 	pairs->count = count;
+	joiner->links += count;
 	joiner->row = row;
 	joiner->link = match == HP_NO_MATCH ?
 					   NULL :
@@ -372,6 +265,7 @@ walk_chain(HpJoiner *joiner, HpRows *const *rows)
 		}
 
 		link = &joiner->next_match[build_row];
+		joiner->links++;
 
 		/* Other probe rows lead here too, so spare them what follows. */
 		if (is_spent(joiner, build_row))
