@@ -1,6 +1,8 @@
 -- hashpart_join(), against the stock join of the same arrays.
 CREATE SCHEMA join_function;
 SET search_path = join_function, public;
+SET enable_nestloop = off;
+SET jit = off;
 
 SELECT kind, string_agg(format('%s-%s', l, r), ' ' ORDER BY l, r) AS pairs
 FROM unnest('{inner, left, right, full, semi, anti}'::text[]) WITH ORDINALITY kinds (kind, n),
@@ -58,6 +60,8 @@ CREATE VIEW cases (name, pairs) AS VALUES
 	('one heavy key', check_kinds(keys(3000, 1), keys(4000, 4000) || '{0, 0}')),
 	('text', check_kinds(keys(3000, 2000)::text[], keys(2000, 3000)::text[])),
 	('heavy text', check_kinds((keys(4000, 4000) || '{0, 0}')::text[], keys(3000, 1)::text[])),
+	('long text', check_kinds(ARRAY(SELECT k || repeat('-', 900) FROM unnest(keys(2000, 3000)) k),
+		ARRAY(SELECT k || repeat('-', 900) FROM unnest(keys(2001, 3000)) k))),
 	('numeric', check_kinds('{1.0, 2, NaN, 0}'::numeric[], '{1.00, 1, NaN, 3}'::numeric[])),
 	('float', check_kinds('{0, NaN, 1.5}'::float4[], '{-0, -NaN, 2}'::float8[])),
 	('bpchar', check_kinds('{a, "b "}'::bpchar[], '{"a  ", b, c}'::bpchar[])),

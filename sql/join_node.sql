@@ -14,7 +14,8 @@ FROM generate_series(1, 2000) g;
 INSERT INTO large SELECT 0, NULLIF(g % 2500, 9), NULLIF(g % 7, 0), 'k' || g % 900
 FROM generate_series(1, 10000) g;
 ALTER TABLE large DROP dropped;
-ANALYZE small, large, empty;
+CREATE TABLE wide AS SELECT *, repeat('w', 900) AS filler FROM large WHERE v > 2;
+ANALYZE small, large, empty, wide;
 
 CREATE FUNCTION plan_of(query text, options text DEFAULT '') RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
@@ -72,6 +73,9 @@ INSERT INTO cases (name, query) VALUES
 	('heavy build key', 'SELECT * FROM large l FULL JOIN small s ON l.k = s.k / 1400 AND l.v < s.v'),
 	('heavy on both sides', 'SELECT * FROM large l WHERE EXISTS
 		(SELECT FROM small s WHERE l.k / 2400 = s.k / 1400 AND l.v < s.v)'),
+	('partitioned again', 'SELECT * FROM wide a FULL JOIN wide b ON a.k = b.k + 2000 AND a.v = b.v'),
+	('again, two keys', 'SELECT * FROM wide a LEFT JOIN wide b ON a.t = b.t AND a.k = b.k AND a.v < b.v'),
+	('again, cut short', 'SELECT a.filler = b.filler FROM wide a JOIN wide b USING (k) LIMIT 9'),
 	('whole rows', 'SELECT l, s, l.ctid, s.tableoid FROM large l RIGHT JOIN small s USING (k)'),
 	('stacked', 'SELECT * FROM large l JOIN small s USING (k) JOIN small z ON z.t = l.t'),
 	('function as a side', 'SELECT * FROM large FULL JOIN generate_series(-5, 50) k USING (k)'),

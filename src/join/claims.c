@@ -48,11 +48,14 @@ count_units(const HpJoin *join)
 	uint64 unit_rows =
 		Min(work->call.use_gpu ? GPU_UNIT_BUILD_ROWS : CPU_UNIT_BUILD_ROWS,
 			hp_window_limit(join, HP_BUILD) / 2);
-	uint64 units = build_rows(join) / unit_rows + 1;
+	uint64 bytes = pg_atomic_read_u64(&join->work->bytes[HP_BUILD]);
+	uint64 units = Max(build_rows(join) / unit_rows,
+					   bytes / hp_join_unit_bytes(work->process_memory)) +
+				   1;
 
 	if (work->participants > 1)
 		units = Max(units, (uint64) work->participants * UNITS_PER_PARTICIPANT);
-	return pg_nextpower2_32(Min(units, work->partitions));
+	return pg_nextpower2_32(Min(units, work->max_units));
 }
 
 void
@@ -102,10 +105,11 @@ hp_claims_seek(const HpClaims *claims, HpWindow *window)
 	hp_window_seek(window, claims->unit * width, (claims->unit + 1) * width);
 }
 
-void
-hp_claims_close_unit(const HpClaims *claims)
+uint64
+hp_claim_rest(const HpClaims *claims)
 {
-	pg_atomic_write_u64(&current_unit(claims)->next_probe_row, UNIT_CLOSED);
+	return pg_atomic_exchange_u64(&current_unit(claims)->next_probe_row,
+								  UNIT_CLOSED);
 }
 
 /* Only duplicates make a unit much larger than its share. */
@@ -155,6 +159,6 @@ hp_claim_piece(HpClaims *claims, HpWindow *windows, uint64 links)
 
 	hp_window_load(probe, claims->end);
 	if (hp_window_at_end(probe))
-		hp_claims_close_unit(claims);
+		hp_claim_rest(claims);
 	return probe->rows->count > 0;
 }

@@ -27,8 +27,9 @@ extern bool hp_claim_unit(HpClaims *claims);
 /* Put a window before the current unit's rows. */
 extern void hp_claims_seek(const HpClaims *claims, HpWindow *window);
 
-/* Tell the others that the unit has no piece left for them. */
-extern void hp_claims_close_unit(const HpClaims *claims);
+/* Claim all of the unit's remaining probe rows, and return the first's number.
+ */
+extern uint64 hp_claim_rest(const HpClaims *claims);
 
 /*
  * Load the probe window with a piece of the unit.  False if none is left.

@@ -137,7 +137,7 @@ describe_sides(HpJoin *join, ArrayType *const *arrays, Oid collation)
 static void
 read_sides(HpJoin *join, ArrayType *const *arrays)
 {
-	hp_join_begin(join, palloc(hp_join_work_size(join, 1)), 1);
+	hp_join_begin_alone(join);
 	join->store = hp_store_create(join->call, join->work->budget);
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 	{

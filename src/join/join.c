@@ -19,11 +19,13 @@
 
 /* With more partitions than this, short slices cost more than cache misses. */
 #define MAX_CACHED_PARTITIONS 2048
-#define MAX_PARTITIONS 65536
 
-/* Enough to share out, and to survive an estimate that is far too low. */
+/* Enough to share out, and to absorb an estimate that is far too low. */
 #define MIN_PARTITIONS 256
-#define MEMORY_PER_PARTITION 8192
+
+/* Less memory for each partition would make slices too short to read back. */
+#define MEMORY_PER_PARTITION 16384
+#define MIN_FANOUT 32
 
 HpKeyUse
 hp_join_key_use(const HpJoinRule *rule, HpSide side)
@@ -68,25 +70,51 @@ hp_join_budget(const HpJoinEstimate *estimate)
 									   side_bytes(estimate, HP_BUILD)};
 }
 
-static uint32
-choose_partitions(const HpJoinEstimate *estimate, int participants)
+Size
+hp_join_unit_bytes(Size process_memory)
 {
-	double memory = process_memory(participants);
+	return process_memory / 8;
+}
+
+uint32
+hp_join_max_fanout(Size process_memory)
+{
+	return pg_prevpower2_32(
+		Max(process_memory / MEMORY_PER_PARTITION, MIN_FANOUT));
+}
+
+uint32
+hp_join_partitions(const HpJoinEstimate *estimate, int participants)
+{
+	Size memory = process_memory(participants);
 	double bytes = side_bytes(estimate, HP_BUILD);
 	double for_cache =
 		Min(bytes / CACHED_PARTITION_BYTES, MAX_CACHED_PARTITIONS);
-	double for_memory = Min(bytes / (memory / 8), MAX_PARTITIONS);
-	double least = Min(memory / MEMORY_PER_PARTITION, MIN_PARTITIONS);
+	double for_memory = bytes / (double) hp_join_unit_bytes(memory);
+	double wanted = Max(Max(for_cache, for_memory), MIN_PARTITIONS);
 
-	return pg_nextpower2_32((uint32) Max(Max(for_cache, for_memory), least));
+	return pg_nextpower2_32((uint32) Min(wanted, hp_join_max_fanout(memory)));
 }
 
 Size
-hp_join_work_size(const HpJoin *join, int participants)
+hp_join_work_size(uint32 max_units)
 {
-	return offsetof(HpJoinWork, units) +
-		   choose_partitions(&join->estimate, participants) *
-			   sizeof(HpJoinUnit);
+	return offsetof(HpJoinWork, units) + max_units * sizeof(HpJoinUnit);
+}
+
+void
+hp_join_work_reset(HpJoinWork *work)
+{
+	for (int side = 0; side < HP_NUM_SIDES; side++)
+	{
+		pg_atomic_init_u64(&work->rows[side], 0);
+		pg_atomic_init_u64(&work->bytes[side], 0);
+	}
+	for (uint32 unit = 0; unit < work->max_units; unit++)
+	{
+		pg_atomic_init_flag(&work->units[unit].is_claimed);
+		pg_atomic_init_u64(&work->units[unit].next_probe_row, 0);
+	}
 }
 
 void
@@ -96,7 +124,7 @@ hp_join_begin(HpJoin *join, HpJoinWork *work, int participants)
 	HpWorkload workload = {
 		.kind = HP_WORK_JOIN,
 		.rows = estimate->rows[HP_PROBE] + estimate->rows[HP_BUILD],
-		.partitions = choose_partitions(estimate, participants),
+		.partitions = hp_join_partitions(estimate, participants),
 		.processes = participants};
 
 	join->work = work;
@@ -104,17 +132,19 @@ hp_join_begin(HpJoin *join, HpJoinWork *work, int participants)
 	hp_call_choose_engine(join->call, &workload);
 
 	work->participants = participants;
-	work->partitions = workload.partitions;
+	work->partitions = work->max_units = workload.partitions;
 	work->process_memory = process_memory(participants);
 	work->budget = hp_join_budget(estimate);
 	work->call = join->call->shared;
-	for (int side = 0; side < HP_NUM_SIDES; side++)
-		pg_atomic_init_u64(&work->rows[side], 0);
-	for (uint32 unit = 0; unit < work->partitions; unit++)
-	{
-		pg_atomic_init_flag(&work->units[unit].is_claimed);
-		pg_atomic_init_u64(&work->units[unit].next_probe_row, 0);
-	}
+	hp_join_work_reset(work);
+}
+
+void
+hp_join_begin_alone(HpJoin *join)
+{
+	hp_join_begin(
+		join, palloc(hp_join_work_size(hp_join_partitions(&join->estimate, 1))),
+		1);
 }
 
 HpBatch *
@@ -123,7 +153,7 @@ hp_join_side_begin(HpJoin *join, HpSide side)
 	HpJoinWork *work = join->work;
 	HpRunSet set = {.id = side, .partitions = work->partitions};
 
-	join->rows_before_side = join->call->stats.rows;
+	join->before_side = join->call->stats;
 	return hp_collector_begin(join->call, join->store, join->inputs[side], set,
 							  work->process_memory,
 							  join->estimate.rows[side] / work->participants);
@@ -132,7 +162,13 @@ hp_join_side_begin(HpJoin *join, HpSide side)
 void
 hp_join_side_end(HpJoin *join, HpSide side, HpBatch *batch)
 {
+	const HpStats *before = &join->before_side;
+	const HpStats *after = &join->call->stats;
+
 	hp_collector_end(batch);
 	pg_atomic_fetch_add_u64(&join->work->rows[side],
-							join->call->stats.rows - join->rows_before_side);
+							after->rows - before->rows);
+	pg_atomic_fetch_add_u64(&join->work->bytes[side],
+							(after->memory_bytes - before->memory_bytes) +
+								(after->spilled_bytes - before->spilled_bytes));
 }

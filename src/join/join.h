@@ -31,13 +31,15 @@ typedef struct HpJoinUnit
 typedef struct HpJoinWork
 {
 	int participants;
-	uint32 partitions;	 /* a power of two */
+	uint32 partitions; /* a power of two */
+	uint32 max_units;
 	Size process_memory; /* for each participant, outside the store */
 	HpStoreBudget budget;
 	HpCallShared call;
 
-	pg_atomic_uint64 rows[HP_NUM_SIDES];	 /* read so far */
-	HpJoinUnit units[FLEXIBLE_ARRAY_MEMBER]; /* at most one for a partition */
+	pg_atomic_uint64 rows[HP_NUM_SIDES];  /* read so far */
+	pg_atomic_uint64 bytes[HP_NUM_SIDES]; /* stored so far */
+	HpJoinUnit units[FLEXIBLE_ARRAY_MEMBER];
 } HpJoinWork;
 
 /* Whether two rows whose hashes are equal do match. */
@@ -57,7 +59,7 @@ typedef struct HpJoin
 	HpCall *call;
 	HpJoinWork *work;
 	HpStore *store;
-	int64 rows_before_side; /* of those that the call has read */
+	HpStats before_side; /* the call's, when the current side began */
 } HpJoin;
 
 /* How the reader is to treat a side's NULL keys. */
@@ -73,9 +75,25 @@ extern double hp_join_row_bytes(double value_bytes);
 /* The memory and the guess that a join's store is given. */
 extern HpStoreBudget hp_join_budget(const HpJoinEstimate *estimate);
 
-/* Begin the call, choose its engine, and lay out the work in "work". */
-extern Size hp_join_work_size(const HpJoin *join, int participants);
+/* The build bytes that a unit should have at most, to be one chunk. */
+extern Size hp_join_unit_bytes(Size process_memory);
+
+/* The most partitions that one pass should write to files. */
+extern uint32 hp_join_max_fanout(Size process_memory);
+
+extern uint32 hp_join_partitions(const HpJoinEstimate *estimate,
+								 int participants);
+extern Size hp_join_work_size(uint32 max_units);
+
+/* Clear the counters and claims. */
+extern void hp_join_work_reset(HpJoinWork *work);
+
+/* Begin the call, and choose its engine.  "work" has a unit for each partition.
+ */
 extern void hp_join_begin(HpJoin *join, HpJoinWork *work, int participants);
+
+/* The same for one process, with the work in the current memory context. */
+extern void hp_join_begin_alone(HpJoin *join);
 
 /* Between these two, a reader fills the batch with this process's rows. */
 extern HpBatch *hp_join_side_begin(HpJoin *join, HpSide side);

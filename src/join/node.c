@@ -117,7 +117,7 @@ read_alone(HpJoinNode *node)
 
 	MemoryContextReset(node->call_context);
 	MemoryContextSwitchTo(node->call_context);
-	hp_join_begin(join, palloc(hp_join_work_size(join, 1)), 1);
+	hp_join_begin_alone(join);
 
 	MemoryContextSwitchTo(node->run_context);
 	join->store = hp_store_create(join->call, join->work->budget);
@@ -199,6 +199,7 @@ finish_run(HpJoinNode *node)
 	node->state = HP_NODE_FINISHED;
 	node->tuples.next = node->tuples.count = 0;
 	hp_call_enter(node->join.call, HP_PHASE_STORE);
+	hp_joiner_end(node->joiner);
 	hp_store_close(node->join.store);
 	MemoryContextReset(node->run_context);
 
@@ -317,10 +318,11 @@ rescan_join(CustomScanState *scan)
 static Size
 estimate_parallel(CustomScanState *scan, ParallelContext *context)
 {
+	HpJoinNode *node = (HpJoinNode *) scan;
 	int participants = context->nworkers + 1;
 
-	return work_offset(participants) +
-		   hp_join_work_size(&((HpJoinNode *) scan)->join, participants);
+	return work_offset(participants) + hp_join_work_size(hp_join_partitions(
+										   &node->join.estimate, participants));
 }
 
 /* The leader does this before the workers start. */

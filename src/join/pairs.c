@@ -13,18 +13,21 @@
  *		return the unit's unmatched build rows
  *
  * A unit's build rows are one chunk unless they are too many for the window.
+ * If they are far too many, the unit becomes a join of its own: see subjoin.c.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "call/dispatch.h"
-#include "join/claims.h"
 #include "join/pairs.h"
+#include "join/subjoin.h"
 
 typedef enum JoinerState
 {
 	NEED_UNIT,
+	IN_SUBJOIN,
 	NEED_PIECE,
 	WALK_CHAINS,
 	RETURN_UNMATCHED_PROBE,
@@ -52,6 +55,8 @@ struct HpJoiner
 	uint32 row;	  /* the next to look at, of the window being walked */
 	uint32 *link; /* the rest of the chain of the row before, or NULL */
 	HpPairs pairs;
+
+	HpJoiner *subjoiner; /* for the current unit, in a context of its own */
 };
 
 HpJoiner *
@@ -113,6 +118,29 @@ return_to_first_chunk(HpJoiner *joiner)
 	}
 }
 
+static bool
+start_subjoin(HpJoiner *joiner)
+{
+	HpWindow *build = &joiner->windows[HP_BUILD];
+	uint32 fanout = hp_subjoin_fanout(joiner->join, build);
+	MemoryContext outer;
+
+	if (fanout == 1)
+	{
+		hp_claims_seek(&joiner->claims, build);
+		load_chunk(joiner);
+		return false;
+	}
+
+	outer = MemoryContextSwitchTo(AllocSetContextCreate(
+		CurrentMemoryContext, "hashpart subjoin", ALLOCSET_DEFAULT_SIZES));
+	joiner->subjoiner = hp_joiner_create(
+		hp_subjoin_create(&joiner->claims, joiner->windows, fanout),
+		joiner->max_pairs);
+	MemoryContextSwitchTo(outer);
+	return true;
+}
+
 static JoinerState
 start_unit(HpJoiner *joiner)
 {
@@ -125,9 +153,11 @@ start_unit(HpJoiner *joiner)
 	if (joiner->windows[HP_BUILD].rows->count == 0 &&
 		!joiner->join->rule->returns_unmatched[HP_PROBE])
 	{
-		hp_claims_close_unit(&joiner->claims);
+		hp_claim_rest(&joiner->claims);
 		return NEED_UNIT;
 	}
+	if (!hp_window_at_end(&joiner->windows[HP_BUILD]) && start_subjoin(joiner))
+		return IN_SUBJOIN;
 
 	hp_claims_seek(&joiner->claims, &joiner->windows[HP_PROBE]);
 	return NEED_PIECE;
@@ -371,12 +401,29 @@ return_unmatched_build(HpJoiner *joiner)
 }
 
 static JoinerState
+return_from_subjoin(HpJoiner *joiner)
+{
+	const HpPairs *pairs = hp_joiner_next(joiner->subjoiner);
+
+	hp_call_enter(joiner->join->call, HP_PHASE_JOIN);
+	if (pairs == NULL)
+	{
+		hp_joiner_end(joiner);
+		return NEED_UNIT;
+	}
+	joiner->pairs = *pairs;
+	return IN_SUBJOIN;
+}
+
+static JoinerState
 step(HpJoiner *joiner)
 {
 	switch (joiner->state)
 	{
 		case NEED_UNIT:
 			return start_unit(joiner);
+		case IN_SUBJOIN:
+			return return_from_subjoin(joiner);
 		case NEED_PIECE:
 			return start_piece(joiner);
 		case WALK_CHAINS:
@@ -407,4 +454,17 @@ hp_joiner_next(HpJoiner *joiner)
 	}
 	hp_call_enter(call, HP_PHASE_OUTPUT);
 	return joiner->pairs.count > 0 ? &joiner->pairs : NULL;
+}
+
+void
+hp_joiner_end(HpJoiner *joiner)
+{
+	HpJoiner *subjoiner = joiner->subjoiner;
+
+	if (subjoiner == NULL)
+		return;
+	hp_joiner_end(subjoiner);
+	hp_store_close(subjoiner->join->store);
+	MemoryContextDelete(GetMemoryChunkContext(subjoiner));
+	joiner->subjoiner = NULL;
 }

@@ -31,4 +31,7 @@ extern HpJoiner *hp_joiner_create(const HpJoin *join, uint32 max_pairs);
  */
 extern const HpPairs *hp_joiner_next(HpJoiner *joiner);
 
+/* Release what a joiner that has not reached its end holds besides memory. */
+extern void hp_joiner_end(HpJoiner *joiner);
+
 #endif /* HASHPART_JOIN_PAIRS_H */

@@ -11,8 +11,8 @@
 
 /* Of a process's memory, each side has a part for each of three things. */
 #define ENTRY_SHARE 4
-#define HEAP_SHARE 8
-#define BUFFER_SHARE 8
+#define HEAP_SHARE 6
+#define BUFFER_SHARE 16
 
 /* The engine's answer and table, for each row. */
 #define MATCH_BYTES 8

@@ -1,0 +1,133 @@
+/*
+ * subjoin.c
+ *		Partition a unit again, when its build rows are far too many.
+ *
+ * That happens when the planner expected fewer, or when memory is too small to
+ * make enough partitions in one pass.  Joining chunk by chunk would then take
+ * quadratic time.  The same hashes are used with a multiple of the partitions,
+ * so most of those are empty, and each unit of the subjoin has one that is not
+ * for each partition of the unit that it came from.
+ */
+#include "postgres.h"
+
+#include "port/pg_bitutils.h"
+
+#include "join/subjoin.h"
+
+/* Up to this many, matching each chunk costs less than moving the rows. */
+#define MAX_CHUNKS 4
+
+/* No hash can part the rows of one key. */
+static bool
+is_mostly_one_key(const HpWindow *build)
+{
+	const uint64 *hashes = (const uint64 *) hp_window_hashes(build)->entries;
+	uint64 leader = 0;
+	uint32 lead = 0;
+
+	/* Boyer and Moore's vote.  Such a lead takes three quarters or more. */
+	for (uint32 row = 0; row < build->rows->count; row++)
+	{
+		if (lead == 0)
+			leader = hashes[row];
+		lead += hashes[row] == leader ? 1 : -1;
+	}
+	return lead > 1 && lead > build->rows->count / 2;
+}
+
+uint32
+hp_subjoin_fanout(const HpJoin *join, HpWindow *build)
+{
+	uint64 limit = Min(hp_join_max_fanout(join->work->process_memory),
+					   HP_MAX_PARTITIONS / join->work->partitions);
+	uint64 chunks;
+
+	hp_window_skip(build, PG_UINT64_MAX);
+	chunks = build->next / build->rows->count;
+	if (chunks < MAX_CHUNKS || is_mostly_one_key(build))
+		return 1;
+	return pg_nextpower2_32(Min(2 * chunks, limit));
+}
+
+static void
+add_rows(HpBatch *batch, const HpRows *rows)
+{
+	for (uint32 done = 0; done < rows->count;)
+	{
+		HpRows *target = batch->rows;
+		uint32 count =
+			Min(rows->count - done, target->capacity - target->count);
+
+		hp_rows_append(target, rows, done, count);
+		done += count;
+		if (target->count == target->capacity ||
+			target->heap_used > batch->heap_limit)
+			hp_batch_flush(batch);
+	}
+}
+
+/* Collect the rows from the window's place to the unit's end. */
+static void
+copy_side(HpJoin *subjoin, HpSide side, HpWindow *window)
+{
+	HpBatch *batch = hp_join_side_begin(subjoin, side);
+
+	while (!hp_window_at_end(window))
+	{
+		hp_window_load(window, PG_UINT64_MAX);
+		add_rows(batch, window->rows);
+
+		/* They have been counted as read already, so the batch does not. */
+		pg_atomic_fetch_add_u64(&subjoin->work->rows[side],
+								window->rows->count);
+	}
+	hp_join_side_end(subjoin, side, batch);
+}
+
+/* This process's share of the memory that the join's runs have left. */
+static HpStoreBudget
+spare_budget(HpJoinWork *work, uint32 units)
+{
+	uint64 bytes = pg_atomic_read_u64(&work->bytes[HP_PROBE]) +
+				   pg_atomic_read_u64(&work->bytes[HP_BUILD]);
+	Size spare = work->budget.limit - Min(bytes, work->budget.limit);
+
+	return (HpStoreBudget){.limit = spare / work->participants,
+						   .expected = (double) bytes / units};
+}
+
+HpJoin *
+hp_subjoin_create(HpClaims *claims, HpWindow *windows, uint32 fanout)
+{
+	const HpJoin *join = claims->join;
+	HpJoin *subjoin = palloc(sizeof(HpJoin));
+	HpJoinWork *work = palloc(hp_join_work_size(fanout));
+	uint64 first_probe_row = hp_claim_rest(claims);
+
+	*work = (HpJoinWork){.participants = 1,
+						 .partitions = join->work->partitions * fanout,
+						 .max_units = fanout,
+						 .process_memory = join->work->process_memory,
+						 .budget = spare_budget(join->work, claims->units),
+						 .call = join->work->call};
+	hp_join_work_reset(work);
+
+	*subjoin = *join;
+	subjoin->participant = 0;
+	subjoin->work = work;
+	subjoin->store = hp_store_create(join->call, work->budget);
+
+	for (int side = 0; side < HP_NUM_SIDES; side++)
+	{
+		subjoin->estimate.rows[side] =
+			(double) pg_atomic_read_u64(&join->work->rows[side]) /
+			claims->units;
+		hp_claims_seek(claims, &windows[side]);
+		if (side == HP_PROBE)
+			hp_window_skip(&windows[side], first_probe_row);
+		copy_side(subjoin, side, &windows[side]);
+	}
+	hp_store_publish(subjoin->store);
+	hp_call_enter(join->call, HP_PHASE_JOIN);
+	return subjoin;
+}
