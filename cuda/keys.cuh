@@ -86,17 +86,13 @@ class KeyStream
 	template <typename Visit>
 	__device__ __forceinline__ void read_tile(Visit visit)
 	{
-		if (rows >= blockDim.x * ROWS_PER_THREAD)
-		{
 #pragma unroll 1
-			for (uint32_t done = 0; done < ROWS_PER_THREAD; done += HELD)
-				read_held(visit);
-			return;
+		for (uint32_t done = 0; done < ROWS_PER_THREAD; done += HELD)
+		{
+			if (rows < blockDim.x * HELD)
+				return read_rest(visit);
+			read_held(visit);
 		}
-#pragma unroll 4
-		for (uint32_t row = threadIdx.x; row < rows; row += blockDim.x)
-			visit(keys[row]);
-		rows = 0;
 	}
 
   private:
@@ -132,6 +128,26 @@ class KeyStream
 				visit(key);
 			load(i);
 		}
+	}
+
+	/* Loads are clamped, not skipped, so that they are in flight together. */
+	template <typename Visit>
+	__device__ __forceinline__ void read_rest(Visit visit)
+	{
+#pragma unroll 1
+		for (uint32_t low = threadIdx.x; low < rows; low += PACKS * blockDim.x)
+		{
+			Key rest[PACKS];
+
+#pragma unroll
+			for (uint32_t i = 0; i < PACKS; i++)
+				rest[i] = keys[min(low + i * blockDim.x, rows - 1)];
+#pragma unroll
+			for (uint32_t i = 0; i < PACKS; i++)
+				if (low + i * blockDim.x < rows)
+					visit(rest[i]);
+		}
+		rows = 0;
 	}
 };
 

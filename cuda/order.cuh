@@ -135,7 +135,14 @@ rank_rows(const Tile &tile, bool may_guess, Items &items)
 	}
 
 	find_bins<Key>(tile, items);
-	if (guess)
+
+	/* A crowd that lasts is one heavy key; one that passes, a run of equal
+	 * keys. */
+	uint32_t hot = commonest(items[0]);
+
+	if (may_guess && most_lanes(items[ROWS_PER_THREAD - 1] == hot))
+		counters.guess_ranks_around(hot, items);
+	else if (guess)
 #pragma unroll
 		for (uint32_t &item : items)
 			item = counters.guess_rank(item);

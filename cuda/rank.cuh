@@ -37,6 +37,12 @@ with_number(uint32_t item, uint32_t number)
 	return __byte_perm(number, item, 0x7610);
 }
 
+__device__ inline uint32_t
+lower_lanes_in(uint32_t lanes)
+{
+	return __popc(lanes & ((1u << lane_index()) - 1));
+}
+
 /*
  * A warp's 16-bit counter for each bin.  Atomics are 32 bits wide, so two warps
  * share a line of words, and each has one half of every word.
@@ -79,7 +85,7 @@ class WarpCounters
 	{
 		uint32_t peers = __match_any_sync(ALL_LANES, bin);
 		uint32_t last_peer = WARP_THREADS - 1 - __clz(peers);
-		uint32_t lower_peers = __popc(peers & ((1u << lane_index()) - 1));
+		uint32_t lower_peers = lower_lanes_in(peers);
 		uint32_t first = 0;
 
 		if (lane_index() == last_peer)
@@ -87,6 +93,31 @@ class WarpCounters
 		__syncwarp();
 		return __shfl_sync(ALL_LANES, first, last_peer) +
 			   lower_peers * ITEM_SCALE;
+	}
+
+	/*
+	 * Turn all of a warp's bins into items.  The rows of one hot bin are
+	 * counted in a register, and the ranks of the rest are guessed.
+	 */
+	__device__ __forceinline__ void guess_ranks_around(uint32_t hot,
+													   Items &items) const
+	{
+		uint32_t hot_rows = 0;
+
+#pragma unroll
+		for (uint32_t &item : items)
+		{
+			uint32_t bin = item;
+			uint32_t hot_lanes = __ballot_sync(ALL_LANES, bin == hot);
+
+			item = (hot << 16) +
+				   (hot_rows + lower_lanes_in(hot_lanes)) * ITEM_SCALE;
+			hot_rows += __popc(hot_lanes);
+			if (bin != hot)
+				item = add(bin, 1);
+		}
+		if (lane_index() == 0)
+			add(hot, hot_rows);
 	}
 
   private:
@@ -115,6 +146,22 @@ is_crowded(uint32_t bin, uint32_t bins)
 	int pairs = __popc(__ballot_sync(ALL_LANES, paired)) / 2;
 
 	return pairs > (bins > 4 ? 8 : 13);
+}
+
+/* The bin that most of the first three lanes have. */
+__device__ inline uint32_t
+commonest(uint32_t bin)
+{
+	uint32_t first = __shfl_sync(ALL_LANES, bin, 0);
+
+	return __shfl_sync(ALL_LANES, bin,
+					   first == __shfl_sync(ALL_LANES, bin, 1) ? 0 : 2);
+}
+
+__device__ inline bool
+most_lanes(bool vote)
+{
+	return uint32_t(__popc(__ballot_sync(ALL_LANES, vote))) > WARP_THREADS / 2;
 }
 
 } // namespace hashpart
