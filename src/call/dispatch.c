@@ -12,10 +12,9 @@
 #include "engine/cpu.h"
 #include "settings.h"
 
-/* The crossovers that auto follows. */
-#define GPU_MIN_ROWS_TO_MOVE 4e6
-#define GPU_MIN_PARTITIONS_TO_MOVE 1024
-#define GPU_MIN_ROWS_TO_JOIN 4e6
+/* The crossovers that auto follows.  docs/performance.md has the figures. */
+#define GPU_MIN_ROWS 2e6
+#define GPU_MIN_PARTITIONS 1024
 
 struct HpTask
 {
@@ -24,21 +23,16 @@ struct HpTask
 	HpTicket ticket;
 };
 
-/* A GPU job costs two copies in host memory, which counting does not repay. */
+/*
+ * A GPU job costs two copies in host memory.  Only moving rows to many
+ * partitions repays them, and only where one core would have to do it all.
+ */
 static bool
 gpu_pays(const HpWorkload *workload)
 {
-	switch (workload->kind)
-	{
-		case HP_WORK_COUNT:
-			return false;
-		case HP_WORK_MOVE:
-			return workload->rows >= GPU_MIN_ROWS_TO_MOVE &&
-				   workload->partitions >= GPU_MIN_PARTITIONS_TO_MOVE;
-		case HP_WORK_JOIN:
-			return workload->rows >= GPU_MIN_ROWS_TO_JOIN;
-	}
-	return false;
+	return workload->kind == HP_WORK_MOVE && workload->processes == 1 &&
+		   workload->rows >= GPU_MIN_ROWS &&
+		   workload->partitions >= GPU_MIN_PARTITIONS;
 }
 
 static HpResolve
