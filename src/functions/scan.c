@@ -16,6 +16,7 @@
 #include "reader/scan.h"
 #include "runs/collector.h"
 #include "runs/cursor.h"
+#include "runs/run.h"
 #include "settings.h"
 
 /* A result row ends once its arrays pass this, which keeps them in cache. */
@@ -116,6 +117,7 @@ collect_source(HpScan *scan, const Collection *collection)
 	hp_call_choose_engine(
 		scan->call, &(HpWorkload){HP_WORK_MOVE, scan->expected_rows,
 								  collection->partitions, scan->processes});
+	scan->batch_rows = (double) collection->partitions * HP_ROWS_PER_SLICE;
 	shared = hp_scan_share(scan, "hp_collect_worker_main",
 						   offsetof(SharedCollection, store) +
 							   hp_store_shared_size(scan->processes));

@@ -182,7 +182,8 @@ hp_scan_share(HpScan *scan, const char *worker_main, Size size)
 	}
 	describe_scan(parts[PART_SCAN], scan);
 	TupleDescCopy(parts[PART_FIELDS], scan->fields);
-	hp_tables_share(parts[PART_TABLES], scan->tables, scan->processes);
+	hp_tables_share(parts[PART_TABLES], scan->tables, scan->processes,
+					scan->batch_rows / Max(scan->expected_rows, 1));
 	memcpy(parts[PART_TEXT], scan->text, sizes[PART_TEXT]);
 
 	scan->shared = parts[PART_SCAN];

@@ -23,6 +23,7 @@ typedef struct HpScan
 	double expected_rows;
 	int expected_width; /* of a row's fields */
 	int processes;		/* as planned; fewer may come */
+	double batch_rows;	/* the caller may wish for batches of at least this */
 
 	/* The rest is private. */
 	const char *text;

@@ -147,12 +147,15 @@ hp_tables_workers(const HpTables *tables)
 }
 
 void
-hp_tables_share(HpTables *shared, const HpTables *tables, int processes)
+hp_tables_share(HpTables *shared, const HpTables *tables, int processes,
+				double least_share)
 {
+	double even = 1.0 / processes;
+	double share = Min(Max(least_share, even / RANGES_PER_PROCESS), even);
+
 	memcpy(shared, tables, hp_tables_size(tables));
 	shared->range_blocks =
-		Min(tables->blocks / ((uint64) processes * RANGES_PER_PROCESS) + 1,
-			MAX_RANGE_BLOCKS);
+		Min((uint64) ((double) tables->blocks * share) + 1, MAX_RANGE_BLOCKS);
 	pg_atomic_init_u64(&shared->next_block, 0);
 }
 

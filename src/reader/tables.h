@@ -21,9 +21,12 @@ extern Size hp_tables_size(const HpTables *tables);
 /* The workers that the server's settings give to reading these tables. */
 extern int hp_tables_workers(const HpTables *tables);
 
-/* Copy the tables to shared memory, where this many processes will read. */
+/*
+ * Copy the tables to shared memory, where this many processes will read.  The
+ * caller would like no range to be less than "least_share" of the whole.
+ */
 extern void hp_tables_share(HpTables *shared, const HpTables *tables,
-							int processes);
+							int processes, double least_share);
 
 /* Claim ranges and read them, until none is left. */
 extern void hp_tables_read(HpTables *tables, HpBatch *batch);

@@ -16,6 +16,9 @@
 #include "runs/cursor.h"
 #include "runs/run.h"
 
+#define CACHE_LINE 64
+#define PREFETCH_BYTES 256
+
 #define MIN_WINDOW_SIZE ((Size) 1024)
 #define MAX_WINDOW_SIZE ((Size) 128 * 1024)
 
@@ -204,6 +207,19 @@ advance(HpCursor *cursor, RunReader *reader)
 	}
 	reader->slice_start = reader->entry.end;
 	reader->entry = entry_at(cursor, reader, reader->index);
+
+	/* All other runs have their turn first, which gives these time to arrive.
+	 */
+	if (reader->address != NULL)
+	{
+		__builtin_prefetch((const HpRunEntry *) reader->address +
+						   reader->index + 1);
+		for (uint64 at = reader->slice_start;
+			 at < Min(reader->entry.end, reader->slice_start + PREFETCH_BYTES) +
+					  CACHE_LINE - 1;
+			 at += CACHE_LINE)
+			__builtin_prefetch(reader->address + at);
+	}
 	binaryheap_replace_first(cursor->heap, PointerGetDatum(reader));
 }
 

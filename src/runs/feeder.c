@@ -11,13 +11,13 @@
 #include "utils/memutils.h"
 
 #include "runs/feeder.h"
+#include "runs/run.h"
 
 /* Below this, the bookkeeping for each run would outweigh its rows. */
 #define MIN_BATCH_BYTES ((Size) 128 * 1024)
 
 /* The CPU's batches stay in its cache, unless slices would get too short. */
 #define CPU_BATCH_BYTES ((Size) 2 * 1024 * 1024)
-#define ROWS_PER_SLICE 128
 
 #define MAX_HEAP_BYTES ((Size) 8 * 1024 * 1024)
 #define MIN_FIRST_ROWS 1024
@@ -44,8 +44,9 @@ choose_max_rows(const HpFeeder *feeder, const HpRowType *type)
 					(HP_MAX_JOB_BYTES - sizeof(uint64)) / job_width);
 
 	if (!feeder->call->shared.use_gpu)
-		rows = Min(rows, Max(CPU_BATCH_BYTES / width,
-							 (Size) feeder->plan.partitions * ROWS_PER_SLICE));
+		rows =
+			Min(rows, Max(CPU_BATCH_BYTES / width,
+						  (Size) feeder->plan.partitions * HP_ROWS_PER_SLICE));
 	return (uint32) Max(rows, 1);
 }
 

@@ -12,7 +12,13 @@
  */
 #include "postgres.h"
 
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
 #include "runs/ledger.h"
+
+/* To wait for the chance to help is worth half of what freeing would take. */
+#define BYTES_PER_WAIT_MS ((Size) 16 * 1024 * 1024)
 
 Size
 hp_store_shared_size(int participants)
@@ -28,6 +34,7 @@ hp_ledger_init(HpStoreShared *shared, int participants, HpStoreBudget budget)
 	shared->budget = budget;
 	shared->nparticipants = participants;
 	SpinLockInit(&shared->mutex);
+	ConditionVariableInit(&shared->spent);
 }
 
 Size
@@ -118,35 +125,58 @@ attach_worker(HpStoreShared *shared)
 bool
 hp_ledger_enter(HpStoreShared *shared, int participant)
 {
-	bool is_spent;
+	bool is_late;
 
 	if (participant > 0)
 		attach_worker(shared);
 
 	SpinLockAcquire(&shared->mutex);
-	is_spent = shared->is_spent;
-	shared->readers += !is_spent;
+	is_late = shared->is_spent;
+	shared->readers += !is_late;
 	SpinLockRelease(&shared->mutex);
-	return !is_spent;
+	return !is_late;
+}
+
+static bool
+is_spent(HpStoreShared *shared)
+{
+	bool spent;
+
+	SpinLockAcquire(&shared->mutex);
+	spent = shared->is_spent;
+	SpinLockRelease(&shared->mutex);
+	return spent;
+}
+
+/* The wait has a limit, since the others may be waiting for this process. */
+static bool
+await_last_reader(HpStoreShared *shared)
+{
+	TimestampTz deadline = TimestampTzPlusMilliseconds(
+		GetCurrentTimestamp(), (int64) (shared->allocated / BYTES_PER_WAIT_MS));
+	long remaining;
+
+	ConditionVariablePrepareToSleep(&shared->spent);
+	while (!is_spent(shared) && (remaining = TimestampDifferenceMilliseconds(
+									 GetCurrentTimestamp(), deadline)) > 0)
+		ConditionVariableTimedSleep(&shared->spent, remaining,
+									PG_WAIT_EXTENSION);
+	ConditionVariableCancelSleep();
+	return is_spent(shared);
 }
 
 void
-hp_ledger_leave(HpStoreShared *shared)
+hp_ledger_leave(HpStoreShared *shared, bool may_wait)
 {
-	SpinLockAcquire(&shared->mutex);
-	shared->is_spent = --shared->readers == 0;
-	SpinLockRelease(&shared->mutex);
-}
-
-void
-hp_ledger_help_to_free(HpStoreShared *shared)
-{
-	bool is_spent;
+	bool is_last;
 
 	SpinLockAcquire(&shared->mutex);
-	is_spent = shared->is_spent;
+	is_last = shared->is_spent = --shared->readers == 0;
 	SpinLockRelease(&shared->mutex);
-	if (is_spent)
+
+	if (is_last)
+		ConditionVariableBroadcast(&shared->spent);
+	if (is_last || (may_wait && await_last_reader(shared)))
 		unpin_segments(shared);
 }
 

@@ -5,6 +5,7 @@
 #ifndef HASHPART_LEDGER_H
 #define HASHPART_LEDGER_H
 
+#include "storage/condition_variable.h"
 #include "storage/sharedfileset.h"
 #include "storage/spin.h"
 
@@ -28,6 +29,7 @@ struct HpStoreShared
 	HpStoreBudget budget;
 	SharedFileSet files;
 	int nparticipants;
+	ConditionVariable spent;
 
 	slock_t mutex; /* protects the next five */
 	int attached;  /* processes that have this struct mapped */
@@ -48,9 +50,8 @@ extern Size hp_ledger_claim(HpStoreShared *shared, Size needed, Size wanted,
 
 /* Become a reader, unless the store is spent. */
 extern bool hp_ledger_enter(HpStoreShared *shared, int participant);
-extern void hp_ledger_leave(HpStoreShared *shared);
 
-/* If the store is spent, free segments until none is left. */
-extern void hp_ledger_help_to_free(HpStoreShared *shared);
+/* With nothing mapped.  Helps to free the segments if all others leave soon. */
+extern void hp_ledger_leave(HpStoreShared *shared, bool may_wait);
 
 #endif /* HASHPART_LEDGER_H */

@@ -16,6 +16,9 @@
 
 #include "reader/rows.h"
 
+/* With fewer rows than this, finding a slice costs more than copying it. */
+#define HP_ROWS_PER_SLICE 128
+
 typedef struct HpRunEntry
 {
 	uint32 partition;

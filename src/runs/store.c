@@ -40,6 +40,7 @@ struct HpStore
 	HpCall *call;
 	HpStoreShared *shared; /* in local memory if the store is private */
 	bool is_private;
+	bool has_read;
 	bool is_late; /* everyone had left, and the runs are being freed */
 	int participant;
 	Access **access; /* for each participant, once it is needed */
@@ -339,6 +340,7 @@ hp_store_list_runs(HpStore *store, int set, int *count)
 				runs[kept++] = runs[run];
 	}
 
+	store->has_read = true;
 	qsort(runs, kept, sizeof(HpRun), compare_runs);
 	*count = kept;
 	return runs;
@@ -347,19 +349,17 @@ hp_store_list_runs(HpStore *store, int set, int *count)
 void
 hp_store_close(HpStore *store)
 {
-	bool is_reader = !store->is_private && !store->is_late;
 	ListCell *cell;
 
-	if (is_reader)
-		hp_ledger_leave(store->shared);
 	for (int i = 0; i < store->shared->nparticipants; i++)
 		if (store->access[i] != NULL && store->access[i]->file != NULL)
 			BufFileClose(store->access[i]->file);
 	foreach(cell, store->mappings)
 		dsm_detach(lfirst(cell));
 
-	/* Unmapping takes long enough for the others to have left too. */
-	if (is_reader)
-		hp_ledger_help_to_free(store->shared);
+	/* Workers that read end at about the same time; a leader has more to do. */
+	if (!store->is_private && !store->is_late)
+		hp_ledger_leave(store->shared,
+						store->participant > 0 && store->has_read);
 	MemoryContextDelete(store->context);
 }
