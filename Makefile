@@ -4,7 +4,7 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).c
 MODULE_big = hashpart
 SOURCES := $(filter-out src/service/%,$(wildcard src/*.c src/*/*.c))
 OBJS = $(SOURCES:.c=.o)
-DATA_built = sql/hashpart--$(EXTVERSION).sql
+DATA = $(wildcard sql/hashpart--*.sql)
 REGRESS = $(sort $(notdir $(basename $(filter-out sql/hashpart--%,$(wildcard sql/*.sql)))))
 REGRESS_OPTS = --load-extension=hashpart
 PG_CPPFLAGS = -Isrc
@@ -41,9 +41,6 @@ $(OBJS): $(wildcard src/*.h src/*/*.h) build/postgres.version
 build/postgres.version: always
 	@mkdir -p $(@D)
 	@echo '$(VERSION) $(includedir_server)' | cmp -s - $@ || echo '$(VERSION) $(includedir_server)' >$@
-
-$(DATA_built): $(sort $(wildcard sql/parts/*.sql))
-	cat $^ >$@
 
 # Programs that stand outside the server are built in build/ with these.
 PLAIN_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -D_GNU_SOURCE -Isrc -Icuda $(COPT)

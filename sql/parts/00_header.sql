@@ -1,1 +1,0 @@
-\echo Use "CREATE EXTENSION hashpart" to load this file. \quit
