@@ -68,7 +68,7 @@ BEGIN
 			repeat(chr(97 + id %% 26), NULLIF(roll(%s), 0)) AS w
 		FROM generate_series(1, %s) id',
 		key_column(family_a, row_count, is_heavy), key_column(family_b, row_count, false),
-		pick(3, 10, 200, 1900), row_count);
+		pick(3, 3, 10, 10, 10, 50, 200, 1900), row_count);
 	EXECUTE format('CREATE TABLE %I (LIKE staged) %s', name,
 		CASE WHEN partitions > 0 THEN 'PARTITION BY HASH (a)' END);
 	FOR i IN 0 .. partitions - 1 LOOP
