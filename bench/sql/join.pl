@@ -30,6 +30,8 @@ my %tables = (
 	small   => [ 1000, 'g AS k, g AS v' ],
 	indexed => [ $keys, 'g AS k, g AS v' ]);
 
+my $folder = tempdir(CLEANUP => 1);    # for DuckDB's input
+
 sub need_tables
 {
 	my (@names) = @_;
@@ -42,10 +44,19 @@ sub need_tables
 	return;
 }
 
+sub drop_tables
+{
+	my (@names) = @_;
+
+	sql('DROP TABLE IF EXISTS ' . join ', ', @names);
+	unlink map { glob "'$folder'/$_.*.csv" } @names;
+	return;
+}
+
 # Every core writes a range of the table's pages to a file of its own.
 sub export_table
 {
-	my ($name, $folder) = @_;
+	my ($name) = @_;
 	my $pages = sql("SELECT pg_relation_size('$name') / current_setting('block_size')::int");
 	my $step = int($pages / (workers() + 1)) + 1;
 	my @writers;
@@ -67,12 +78,11 @@ sub export_table
 sub time_duckdb
 {
 	my ($query, $expected, @names) = @_;
-	my $folder = tempdir(CLEANUP => 1);
 	my @commands = ('SET threads = ' . (workers() + 1));
 
 	for my $name (@names)
 	{
-		export_table($name, $folder);
+		export_table($name) unless -e "$folder/$name.0.csv";
 		push @commands, "CREATE TABLE $name AS FROM read_csv('$folder/$name.*.csv')";
 	}
 	push @commands, '.timer on', ($query) x Bench::repetitions();
@@ -86,7 +96,6 @@ sub time_duckdb
 	  or die "cannot run duckdb: $!\n";
 	chomp(my @lines = <$duckdb>);
 	close $duckdb or die "duckdb failed\n";
-	unlink glob "'$folder'/*";
 
 	die "DuckDB returned $lines[0], not $expected\n" if $lines[0] ne $expected;
 	return 1000 * min(map { /^Run Time.* real ([\d.]+)/ } @lines);
@@ -120,14 +129,16 @@ sub large_join
 	return;
 }
 
+# A short query is planned and run many times for one figure.
 sub unsuited_join
 {
-	my ($title, $query, @names) = @_;
+	my ($title, $times, $query, @names) = @_;
+	my $loop = "DO \$\$ BEGIN FOR i IN 1 .. $times LOOP EXECUTE '$query'; END LOOP; END \$\$";
 
 	return unless wanted($title);
 	need_tables(@names);
-	compare($title, {},
-		map { stock("enable_join = $_", $query, set => { 'hashpart.enable_join' => $_ }) } qw(off on));
+	compare($title, $times > 1 ? { check => $query } : {},
+		map { stock("enable_join = $_", $times > 1 ? $loop : $query, set => { 'hashpart.enable_join' => $_ }) } qw(off on));
 	return;
 }
 
@@ -135,18 +146,18 @@ large_join('The reference join',
 	'SELECT count(*), sum(r.v + s.v) FROM r JOIN s USING (k)', qw(r s));
 large_join('Zipf keys',
 	'SELECT count(*), sum(r.v + s.v) FROM r JOIN s_zipf s USING (k)', qw(r s_zipf));
-sql('DROP TABLE IF EXISTS s_zipf');
+drop_tables('s_zipf');
 large_join('Text keys',
 	'SELECT count(*), sum(r.v + s.v) FROM r_text r JOIN s_text s USING (k)', qw(r_text s_text));
-sql('DROP TABLE IF EXISTS r_text, s_text');
+drop_tables(qw(r_text s_text));
 large_join('Three tables',
 	'SELECT count(*), sum(r.v + s.v + t.v) FROM r JOIN s USING (k) JOIN third t ON t.k = r.v',
 	qw(r s third));
 
-# All of it comes from one key, which every worker must share.
+# Every worker must share the one key.  This is slow, so it takes ONLY='one key'.
 my $overflow = 'More than 2^31 rows from one key';
 
-if (wanted($overflow))
+if ($ENV{ONLY} && wanted($overflow))
 {
 	need_tables('one_key');
 	compare($overflow, { rows => 50_000**2, expect => 50_000**2 },
@@ -154,10 +165,10 @@ if (wanted($overflow))
 			set => { 'hashpart.enable_join' => 'force', parallel_setup_cost => 0 }));
 }
 
-unsuited_join('A small join',
+unsuited_join('A small join, 300 times', 300,
 	'SELECT count(*), sum(a.v + b.v) FROM small a JOIN small b USING (k)', 'small');
-unsuited_join('A selective join',
+unsuited_join('A selective join', 1,
 	'SELECT count(*), sum(r.v + s.v) FROM r JOIN s USING (k) WHERE r.v < 1000', qw(r s));
-unsuited_join('An index-friendly join',
+unsuited_join('An index-friendly join, 300 times', 300,
 	'SELECT count(*), sum(a.v + b.v) FROM small a JOIN indexed b USING (k)', qw(small indexed));
-sql('DROP TABLE IF EXISTS third, one_key, small, indexed');
+drop_tables(qw(third one_key small indexed));
