@@ -14,7 +14,7 @@ FROM generate_series(1, 2000) g;
 INSERT INTO large SELECT 0, NULLIF(g % 2500, 9), NULLIF(g % 7, 0), 'k' || g % 900
 FROM generate_series(1, 10000) g;
 ALTER TABLE large DROP dropped;
-CREATE TABLE wide AS SELECT *, repeat('w', 900) AS filler FROM large WHERE v > 2;
+CREATE TABLE wide AS SELECT *, repeat(t, 230) AS filler FROM large WHERE v > 2;
 ANALYZE small, large, empty, wide;
 
 CREATE FUNCTION plan_of(query text, options text DEFAULT '') RETURNS jsonb LANGUAGE plpgsql AS $$
@@ -28,25 +28,28 @@ END $$;
 CREATE FUNCTION nodes_of(plan jsonb) RETURNS SETOF jsonb LANGUAGE sql
 AS $$ SELECT jsonb_path_query(plan, 'strict $.** ? (@."Custom Plan Provider" == "HashpartJoin")') $$;
 
+CREATE FUNCTION digest_query(query text) RETURNS text LANGUAGE sql
+RETURN format($$SELECT concat(count(*), ' ', sum(hashtextextended(x::text, 0))) FROM (%s) x$$, query);
+
+CREATE FUNCTION stock_digest(query text, OUT digest text) LANGUAGE plpgsql
+SET hashpart.enable_join = off
+AS 'BEGIN EXECUTE digest_query(query) INTO digest; END';
+
 -- The number of rows if they are the stock planner's, and the nodes that made them.
-CREATE FUNCTION compare(query text) RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION compare(query text, expected text DEFAULT NULL) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-	digest text := format('SELECT count(*), sum(hashtextextended(x::text, 0)) FROM (%s) x', query);
-	expected record;
-	got record;
+	got text;
 	nodes text;
 BEGIN
-	SET hashpart.enable_join = off;
-	EXECUTE digest INTO expected;
-	SET hashpart.enable_join = force;
-	EXECUTE digest INTO got;
+	EXECUTE digest_query(query) INTO got;
 	SELECT string_agg(CASE WHEN (node->'Parallel Aware')::bool THEN 'Parallel ' ELSE '' END ||
-		(node->>'Join Type'), ', ') INTO nodes FROM nodes_of(plan_of(digest)) node;
-	RETURN format('%s rows: %s', CASE WHEN got::text = expected::text THEN got.count::text ELSE 'WRONG' END,
+		(node->>'Join Type'), ', ') INTO nodes FROM nodes_of(plan_of(digest_query(query))) node;
+	RETURN format('%s rows: %s',
+		CASE got WHEN coalesce(expected, stock_digest(query)) THEN split_part(got, ' ', 1) ELSE 'WRONG' END,
 		coalesce(nodes, 'stock'));
 END $$;
 
-CREATE TABLE cases (n serial, name text, query text);
+CREATE TABLE cases (n serial, name text, query text, expected text);
 INSERT INTO cases (name, query) VALUES
 	('int4 with int8', 'SELECT * FROM large JOIN small USING (k)'),
 	('left', 'SELECT * FROM large LEFT JOIN small USING (k)'),
@@ -73,9 +76,11 @@ INSERT INTO cases (name, query) VALUES
 	('heavy build key', 'SELECT * FROM large l FULL JOIN small s ON l.k = s.k / 1400 AND l.v < s.v'),
 	('heavy on both sides', 'SELECT * FROM large l WHERE EXISTS
 		(SELECT FROM small s WHERE l.k / 2400 = s.k / 1400 AND l.v < s.v)'),
-	('partitioned again', 'SELECT * FROM wide a FULL JOIN wide b ON a.k = b.k + 2000 AND a.v = b.v'),
-	('again, two keys', 'SELECT * FROM wide a LEFT JOIN wide b ON a.t = b.t AND a.k = b.k AND a.v < b.v'),
-	('again, cut short', 'SELECT a.filler = b.filler FROM wide a JOIN wide b USING (k) LIMIT 9'),
+	('partitioned again', 'SELECT a.k, right(a.filler, 5), right(b.filler, 5)
+		FROM wide a FULL JOIN wide b ON a.k = b.k + 2000 AND a.v = b.v'),
+	('again, two keys', 'SELECT a.v, right(a.filler, 5), right(b.filler, 5)
+		FROM wide a LEFT JOIN wide b ON a.t = b.t AND a.k = b.k AND a.v <= b.v'),
+	('again, cut short', 'SELECT (a.filler = b.filler) IS NULL FROM wide a JOIN wide b USING (k) LIMIT 9'),
 	('whole rows', 'SELECT l, s, l.ctid, s.tableoid FROM large l RIGHT JOIN small s USING (k)'),
 	('stacked', 'SELECT * FROM large l JOIN small s USING (k) JOIN small z ON z.t = l.t'),
 	('function as a side', 'SELECT * FROM large FULL JOIN generate_series(-5, 50) k USING (k)'),
@@ -94,16 +99,14 @@ INSERT INTO cases (name, query) VALUES
 		ON a.k = b.k LEFT JOIN large l ON l.k = b.k + b.one'),
 	('LIMIT', 'SELECT FROM large JOIN small USING (k) LIMIT 3');
 
-CREATE VIEW outcomes AS SELECT n, name, compare(query) AS outcome FROM cases;
-CREATE TABLE serial AS TABLE outcomes;
-SELECT name, outcome FROM serial ORDER BY n;
+UPDATE cases SET expected = stock_digest(query);
+SELECT name, compare(query, expected) FROM cases ORDER BY n;
 
 -- Any other way of running gives those rows too.
 CREATE VIEW verdict AS
-SELECT array_agg(name) FILTER (WHERE split_part(o.outcome, ':', 1) <> split_part(s.outcome, ':', 1)
-		OR o.outcome LIKE '%stock') AS failed,
-	count(*) FILTER (WHERE o.outcome LIKE '%Parallel%') >= 24 AS parallel
-FROM outcomes o JOIN serial s USING (name);
+SELECT array_agg(name) FILTER (WHERE outcome ~ 'WRONG|stock') AS failed,
+	avg((outcome ~ 'Parallel')::int) > 0.8 AS parallel
+FROM cases, compare(query, expected) outcome;
 
 SET hashpart.work_mem = '64kB';
 TABLE verdict;
@@ -125,6 +128,12 @@ RESET parallel_leader_participation;
 SET max_parallel_workers = 0;
 TABLE verdict;
 RESET max_parallel_workers;
+
+-- One key on both sides is no quadratic work for a semijoin, even in chunks.
+SET hashpart.work_mem = '64kB';
+SELECT count(*) FROM generate_series(1, 100000) l WHERE EXISTS
+	(SELECT FROM generate_series(1, 90000) r WHERE l / 999999 = r / 999999 AND l + r > 0);
+RESET hashpart.work_mem;
 
 -- A Gather that is run again starts the join again.
 SET enable_material = off;
@@ -235,11 +244,12 @@ SELECT query, (SELECT count(*) FROM nodes_of(plan_of(query))) AS nodes FROM unne
 	'UPDATE large l SET v = s.v FROM small s WHERE l.k = s.k',
 	'DELETE FROM large l USING small s WHERE l.k = s.k',
 	'SELECT FROM large l JOIN small s ON l.k < s.k',
+	'SELECT (r).f1 FROM (SELECT k, ROW(v, t) AS r FROM large OFFSET 0) l JOIN small USING (k)',
 	'INSERT INTO empty SELECT s.* FROM large JOIN small s USING (k)']) query;
 SELECT compare('SELECT * FROM large JOIN small USING (k) WHERE now() IS NULL');
 
 -- With "on", cost decides.
-CREATE TABLE big AS SELECT g::int8 AS k, g AS v FROM generate_series(1, 600000) g;
+CREATE TABLE big AS SELECT g::int8 AS k, g AS v FROM generate_series(1, 400000) g;
 CREATE INDEX ON big (k);
 ANALYZE big;
 SET hashpart.enable_join = on;
@@ -251,7 +261,7 @@ SELECT query, (SELECT count(*) FROM nodes_of(plan_of(query))) AS nodes FROM unne
 	'SELECT FROM big a JOIN big b USING (v)']) query;
 -- With many workers too, once the tables are large enough for them.
 ALTER TABLE big SET (parallel_workers = 15);
-UPDATE pg_class SET reltuples = reltuples * 20 WHERE oid = 'big'::regclass;
+UPDATE pg_class SET reltuples = reltuples * 30 WHERE oid = 'big'::regclass;
 SET max_parallel_workers_per_gather = 15;
 SELECT node->'Parallel Aware' AS parallel
 FROM nodes_of(plan_of('SELECT count(*) FROM big a JOIN big b USING (v)')) node;

@@ -49,6 +49,10 @@
 #define HP_TUPLES_RETURNED(status) ((status)->t_counts.t_tuples_returned)
 #endif
 
+/* Before 16 hashbpcharextended() hashes padding, if ICU is to ignore case, say.
+ */
+#define HP_EXTENDED_HASH_SEES_PADDING (PG_VERSION_NUM < 160000)
+
 /* Before 15 every custom scan had to project. */
 #if PG_VERSION_NUM < 150000
 #define CUSTOMPATH_SUPPORT_PROJECTION 0

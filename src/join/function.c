@@ -112,8 +112,9 @@ describe_sides(HpJoin *join, ArrayType *const *arrays, Oid collation)
 
 	/* The first refuses what cannot be hashed; the second finds more words. */
 	hp_key_set_type(key, 0, type->type_id, collation, "keys");
-	hp_key_set_function(key, 0, key->columns[0].extended_hash.fn_oid,
-						collation);
+	hp_key_set_function(
+		key, 0, hp_join_hash_function(key->columns[0].extended_hash.fn_oid),
+		collation);
 	if (!hp_join_hash_is_exact(key, key, type->eq_opr))
 	{
 		join->test = keys_are_equal;

@@ -6,7 +6,9 @@
 
 #include "access/transam.h"
 #include "port/pg_bitutils.h"
+#include "utils/fmgroids.h"
 
+#include "compat.h"
 #include "join/join.h"
 #include "settings.h"
 
@@ -32,6 +34,26 @@ hp_join_key_use(const HpJoinRule *rule, HpSide side)
 {
 	return rule->returns_unmatched[side] ? HP_KEY_JOINS_KEEP_NULLS :
 										   HP_KEY_JOINS_DROP_NULLS;
+}
+
+/*
+ * Where equal char(n) values could hash differently, use the 32-bit function
+ * for them and for all that may contain them.  It ignores the seed.
+ */
+Oid
+hp_join_hash_function(Oid extended)
+{
+	static const Oid substitutes[][2] = {
+		{F_HASHBPCHAREXTENDED, F_HASHBPCHAR},
+		{F_HASH_ARRAY_EXTENDED, F_HASH_ARRAY},
+		{F_HASH_RECORD_EXTENDED, F_HASH_RECORD},
+		{F_HASH_RANGE_EXTENDED, F_HASH_RANGE},
+		{F_HASH_MULTIRANGE_EXTENDED, F_HASH_MULTIRANGE}};
+
+	for (Size i = 0; i < lengthof(substitutes); i++)
+		if (HP_EXTENDED_HASH_SEES_PADDING && extended == substitutes[i][0])
+			return substitutes[i][1];
+	return extended;
 }
 
 /* A user's operator may tell apart two values that hash as the same word. */

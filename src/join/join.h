@@ -65,6 +65,9 @@ typedef struct HpJoin
 /* How the reader is to treat a side's NULL keys. */
 extern HpKeyUse hp_join_key_use(const HpJoinRule *rule, HpSide side);
 
+/* The function to hash keys with, in place of a family's extended one. */
+extern Oid hp_join_hash_function(Oid extended);
+
 /* Do equal hashes of these two keys mean that the operator holds? */
 extern bool hp_join_hash_is_exact(const HpKey *probe, const HpKey *build,
 								  Oid equality);

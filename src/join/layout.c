@@ -17,7 +17,9 @@ make_key(const HpJoinPlan *plan, HpSide side)
 
 	for (int i = 0; i < key->ncolumns; i++)
 		hp_key_set_function(
-			key, i, list_nth_oid(plan->sides[side].hash_functions, i),
+			key, i,
+			hp_join_hash_function(
+				list_nth_oid(plan->sides[side].hash_functions, i)),
 			list_nth_node(OpExpr, plan->key_clauses, i)->inputcollid);
 	return key;
 }

@@ -337,6 +337,15 @@ walk_chains(HpJoiner *joiner)
 	}
 }
 
+/* Has every probe row of the piece had the one match that it may? */
+static bool
+piece_is_spent(const HpJoiner *joiner)
+{
+	return joiner->join->rule->matches_once[HP_PROBE] &&
+		   memchr(joiner->probe_marks, false,
+				  joiner->windows[HP_PROBE].rows->count) == NULL;
+}
+
 static JoinerState
 return_matches(HpJoiner *joiner)
 {
@@ -353,7 +362,8 @@ return_matches(HpJoiner *joiner)
 	if (joiner->pairs.count > 0)
 		return WALK_CHAINS;
 
-	if (!hp_window_at_end(&joiner->windows[HP_BUILD]))
+	if (!hp_window_at_end(&joiner->windows[HP_BUILD]) &&
+		!piece_is_spent(joiner))
 	{
 		load_chunk(joiner);
 		return match_chunk(joiner);

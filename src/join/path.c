@@ -8,6 +8,7 @@
 #include "access/htup_details.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_amop.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -142,6 +143,19 @@ make_key(const Candidate *candidate, RestrictInfo *clause)
 	return key;
 }
 
+/* EXPLAIN finds the fields of such a column only by way of a stock join. */
+static bool
+uses_anonymous_record(Node *value)
+{
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause(value, PVC_RECURSE_PLACEHOLDERS))
+		if (lfirst_node(Var, cell)->vartype == RECORDOID &&
+			lfirst_node(Var, cell)->varattno > 0)
+			return true;
+	return false;
+}
+
 /* False if the join has to compute a value itself, as for some placeholders. */
 static bool
 sides_supply(const Candidate *candidate, List *values)
@@ -155,6 +169,8 @@ sides_supply(const Candidate *candidate, List *values)
 		Node *value = lfirst(cell);
 
 		if (!IsA(value, Var) && !IsA(value, PlaceHolderVar))
+			return false;
+		if (uses_anonymous_record(value))
 			return false;
 		if (hp_find_value(probe, value) < 0 && hp_find_value(build, value) < 0)
 			return false;

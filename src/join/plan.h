@@ -60,7 +60,7 @@ extern const CustomScanMethods hp_join_scan_methods;
 extern void hp_register_join(void);
 
 /* Set a path's rows and costs, from its children and its HpJoinPath. */
-extern void hp_cost_join(PlannerInfo *root, CustomPath *path);
+extern void hp_cost_join(PlannerInfo *root, CustomPath *custom);
 
 /* How many participants a path's rows are shared among. */
 extern double hp_parallel_divisor(const Path *path);

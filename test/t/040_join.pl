@@ -77,6 +77,25 @@ like(
 	'privileges are checked');
 is(query('SELECT count(*) FROM guarded JOIN s USING (k)', @visitor), 30, 'row security applies');
 
+SKIP:
+{
+	skip 'this PostgreSQL has no ICU', 1
+	  unless query(q{SELECT count(*) FROM pg_collation WHERE collprovider = 'i'});
+
+	# With the C locale, initdb picks an encoding that ICU does not take.
+	query(q{CREATE DATABASE unicode TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C'});
+	is($node->safe_psql('unicode', <<~'SQL'), '1|1|1|1', 'case and padding count as the collation says');
+		CREATE EXTENSION hashpart;
+		CREATE COLLATION caseless (provider = icu, locale = '@colStrength=secondary', deterministic = false);
+		CREATE TABLE l AS SELECT 'a'::char(9) COLLATE caseless AS k, 'b' COLLATE caseless AS t;
+		CREATE TABLE r AS SELECT 'A'::char(5) COLLATE caseless AS k, 'B' COLLATE caseless AS t;
+		SELECT (SELECT count(*) FROM l JOIN r USING (k)),
+			(SELECT count(*) FROM l JOIN r USING (t)),
+			(SELECT count(*) FROM l JOIN r ON ARRAY[l.k] = ARRAY[r.k]),
+			(SELECT count(*) FROM l, r, hashpart_join(ARRAY[l.k], ARRAY[r.k]));
+		SQL
+}
+
 my $idle = resources();
 
 for my $workers (0, 2)
