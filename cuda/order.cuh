@@ -136,8 +136,7 @@ rank_rows(const Tile &tile, bool may_guess, Items &items)
 
 	find_bins<Key>(tile, items);
 
-	/* A crowd that lasts is one heavy key; one that passes, a run of equal
-	 * keys. */
+	/* A crowd that lasts is a heavy key; one that passes is a sorted run. */
 	uint32_t hot = commonest(items[0]);
 
 	if (may_guess && most_lanes(items[ROWS_PER_THREAD - 1] == hot))
