@@ -8,7 +8,7 @@ use Bench qw(engines reference_rows session wanted);
 use Bench::Report;
 use Bench::Tables qw(reference_tables);
 
-my @FRACTIONS = (0.05, 0.15, 0.4, 0.7);
+my @FRACTIONS = (0.05, 0.15, 0.3, 0.5, 0.8);
 
 my $scan = q{FROM hashpart_scan('s', 'k', 1024)}
   . ' AS (id int, start int8, k int8[], v int8[])';
@@ -30,6 +30,8 @@ sub worst_delay
 	my ($whole) = $session->timed_query($statement);
 	my @delays;
 
+	# A very short timeout may strike before the block can catch it.
+	$session->query('\set ON_ERROR_STOP off');
 	for my $timeout (map { 1 + int($whole * $_) } @FRACTIONS)
 	{
 		$session->query("SET statement_timeout = $timeout");

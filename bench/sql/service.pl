@@ -1,17 +1,12 @@
-# What the GPU service adds to the cost of the transfers and of a connection,
-# and how soon a call can be stopped.
+# What the GPU service adds to the cost of the transfers and of a connection.
 use strict;
 use warnings;
 
-use List::Util qw(max);
-
-use Bench qw(attempt engines reference_rows session sql wanted);
+use Bench qw(attempt engines session sql wanted);
 use Bench::Report;
-use Bench::Tables qw(reference_tables);
 
 my $KEYS = 2**28;
 my $CONNECTIONS = 9;
-my $TIMEOUTS = 8;
 
 sub through_the_service
 {
@@ -73,44 +68,7 @@ sub first_calls
 	return;
 }
 
-# The timeouts are spread over the whole call, so they strike in every phase.
-sub timeouts
-{
-	my $title = sprintf 'Longest delay of %d statement timeouts (%d rows)',
-	  $TIMEOUTS, reference_rows();
-	my $scan = <<~'SQL';
-		DO $$ BEGIN
-			PERFORM FROM hashpart_scan('s', 'k', 1024) AS (id int, start int8, k int8[], v int8[]);
-		EXCEPTION WHEN query_canceled THEN
-		END $$
-		SQL
-
-	return unless wanted($title);
-	reference_tables('s');
-	Bench::Report::begin_case($title);
-	for my $engine (engines())
-	{
-		my $session = session('hashpart.engine' => $engine);
-		my ($whole) = $session->timed_query($scan);
-		my @delays;
-
-		# A very short timeout may strike before the block can catch it.
-		$session->query('\set ON_ERROR_STOP off');
-		for my $timeout (map { int($whole * $_ / ($TIMEOUTS + 1)) + 1 } 1 .. $TIMEOUTS)
-		{
-			$session->query("SET statement_timeout = $timeout");
-			push @delays, ($session->timed_query($scan))[0] - $timeout;
-		}
-		Bench::Report::figure(
-			variant => 'hashpart_scan',
-			engine => $engine,
-			ms => max(@delays));
-	}
-	return;
-}
-
 attempt(\&first_calls);
-attempt(\&timeouts);
 if (grep { $_ eq 'gpu' } engines())
 {
 	for my $key_bytes (8, 4)
