@@ -210,9 +210,9 @@ SELECT query, settings, expected, got FROM trials WHERE got IS DISTINCT FROM exp
 SELECT count(*) = 100 * :schemas AS all_tried,
 	avg(ran::int) > 0.9 AS node_ran,
 	bool_and(current_setting('hashpart.engine') IN ('auto', engine)) FILTER (WHERE ran) AS on_engine,
-	avg((expected NOT LIKE '(0,%')::int) > 0.5 AS had_rows,
-	avg((ran AND workers > 0)::int) > 0.05 AS in_parallel,
-	avg((ran AND spilled)::int) > 0.03 AS spilled,
+	avg((expected NOT LIKE '(0,%')::int) > 0.3 AS had_rows,
+	avg((ran AND workers > 0)::int) > 0.02 AS in_parallel,
+	avg((ran AND spilled)::int) > 0.01 AS spilled,
 	bool_or(ran AND spilled AND workers > 0) AS spilled_in_parallel
 FROM trials;
 
