@@ -112,15 +112,20 @@ remember_mapping(HpStore *store, dsm_segment *segment)
 	MemoryContextSwitchTo(caller);
 }
 
-/* Aim at this participant's share of the estimate, then grow by an eighth. */
+/*
+ * Aim at this participant's share of the estimate, and pass it in small steps.
+ * If it proves far too low, take long ones, since segments are few.
+ */
 static Size
 wanted_segment_size(const HpStore *store)
 {
 	HpStoreBudget budget = store->shared->budget;
 	double share = Min(budget.expected, (double) budget.limit) /
 				   store->shared->nparticipants;
-	double wanted =
-		Max(share - (double) store->allocated, (double) store->allocated / 8);
+	double allocated = (double) store->allocated;
+	double wanted = allocated > 1.25 * share ?
+						2 * allocated :
+						Max(share - allocated, share / 7);
 
 	return (Size) Min(Max(wanted, MIN_SEGMENT_SIZE), MAX_SEGMENT_SIZE);
 }
