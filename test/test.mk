@@ -13,6 +13,7 @@ matches = $(strip $(foreach part,$(TESTS),$(findstring $(part),$(1))))
 chosen_tests = $(if $(TESTS),$(foreach test,$(all_tests),$(if $(call matches,$(test)),$(test))),$(all_tests))
 
 test: all build/hashpart_test_service $(filter $(TEST_PROGRAMS),$(chosen_tests))
+	$(if $(filter auto cpu gpu,$(ENGINE)),,$(error ENGINE must be auto, cpu or gpu))
 	+@JOBS=$(JOBS) $(if $(filter gpu,$(ENGINE)),HASHPART_REQUIRE_GPU=1) \
 		ALSO_INSTALL=install-test-service scripts/with-install scripts/run-tests $(chosen_tests)
 
