@@ -17,10 +17,13 @@
 #include "runs/collector.h"
 #include "runs/cursor.h"
 #include "runs/run.h"
+#include "runs/segment.h"
 #include "settings.h"
 
 /* A result row ends once its arrays pass this, which keeps them in cache. */
 #define ROW_SIZE ((Size) 512 * 1024)
+
+#define HEAP_STEP ((Size) 16 * 1024 * 1024)
 
 /* Directories and padding, beside the rows themselves. */
 #define RUN_OVERHEAD 1.03
@@ -53,6 +56,7 @@ typedef struct Output
 	HpArrayWriter *arrays;
 	List *domain_checks;
 	Datum *row;
+	Size unprepared; /* bytes put out since prepare_heap() last acted */
 
 	/* The row being built */
 	uint32 partition;
@@ -179,11 +183,34 @@ check_domain(DomainCheck *check, const HpRows *rows)
 	}
 }
 
+/*
+ * Most of the time to fill a tuplestore goes on page faults.  It has no way to
+ * ask for huge pages, but malloc() will give it the memory that we have just
+ * freed, and we have asked.  If not, nothing is lost.
+ */
+static void
+prepare_heap(Output *output)
+{
+	void *next;
+
+	output->unprepared += hp_arrays_size(output->arrays, output->ncolumns);
+	if (output->unprepared < HEAP_STEP ||
+		!tuplestore_in_memory(output->result->setResult))
+		return;
+
+	output->unprepared = 0;
+	next = hp_segment_try_allocate(CurrentMemoryContext,
+								   HEAP_STEP + HEAP_STEP / 2);
+	if (next != NULL)
+		pfree(next);
+}
+
 static void
 end_row(Output *output)
 {
 	if (output->count == 0)
 		return;
+	prepare_heap(output);
 	output->row[0] = Int32GetDatum(output->partition);
 	output->row[1] = Int64GetDatum(output->start_offset);
 	hp_arrays_finish(output->arrays, output->ncolumns,
