@@ -13,8 +13,8 @@
 #include "settings.h"
 
 /* The crossovers that auto follows.  docs/performance.md has the figures. */
-#define GPU_MIN_ROWS 2e6
-#define GPU_MIN_PARTITIONS 1024
+#define GPU_MIN_ROWS 1e6
+#define GPU_MIN_PARTITIONS 8192
 
 struct HpTask
 {
