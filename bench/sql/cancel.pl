@@ -1,43 +1,72 @@
-# How late a statement ends after statement_timeout, wherever that falls.
+# How late a statement stops after statement_timeout, wherever that falls.
 use strict;
 use warnings;
 
-use List::Util qw(max);
+use IPC::Open3  qw(open3);
+use List::Util  qw(max);
+use Time::HiRes qw(clock_gettime CLOCK_MONOTONIC);
 
-use Bench qw(engines reference_rows session wanted);
+use Bench qw(engines reference_rows wanted);
 use Bench::Report;
 use Bench::Tables qw(reference_tables);
 
 my @FRACTIONS = (0.05, 0.15, 0.3, 0.5, 0.8);
 
-my $scan = q{FROM hashpart_scan('s', 'k', 1024)}
+my $scan = q{SELECT count(*) FROM hashpart_scan('s', 'k', 1024)}
   . ' AS (id int, start int8, k int8[], v int8[])';
 my @cases = (
-	[ 'hashpart_offsets', q{FROM hashpart_offsets('s', 'k', 1024)} ],
+	[ 'hashpart_offsets', q{SELECT count(*) FROM hashpart_offsets('s', 'k', 1024)} ],
 	[ 'hashpart_scan', $scan ],
-	[ 'hashpart_scan, spilling', $scan, 'hashpart.work_mem' => '256MB' ],
+	[ 'spilling scan', $scan, 'hashpart.work_mem' => '256MB' ],
 	[
-		'HashpartJoin', 'sum(r.v + s.v) FROM r JOIN s USING (k)',
+		'HashpartJoin', 'SELECT sum(r.v + s.v) FROM r JOIN s USING (k)',
 		'hashpart.enable_join' => 'force'
 	]);
 
-# The time includes releasing all that the statement held.
-sub worst_delay
+# Returns the milliseconds to the error, and to the end of the statement, by when
+# all that it held has been released.
+sub time_cancel
 {
-	my ($session, $query) = @_;
-	my $statement = "DO \$\$ BEGIN PERFORM $query;"
-	  . ' EXCEPTION WHEN query_canceled THEN NULL; END $$';
-	my ($whole) = $session->timed_query($statement);
-	my @delays;
+	my ($query, $timeout, %settings) = @_;
+	my @commands = (
+		q{LOAD 'hashpart'},
+		'SET log_min_messages = fatal',
+		(map { "SET $_ = '$settings{$_}'" } sort keys %settings),
+		"SET statement_timeout = $timeout",
+		'\warn start', $query, '\warn end');
+	my $pid = open3(my $input, my $output, undef, qw(psql -XAtq),
+		map { ('-c', $_) } @commands);
+	my %at;
 
-	# A very short timeout may strike before the block can catch it.
-	$session->query('\set ON_ERROR_STOP off');
+	close $input or die "cannot close psql's input: $!\n";
+
+	while (defined(my $line = readline $output))
+	{
+		$at{$1} = 1000 * clock_gettime(CLOCK_MONOTONIC)
+		  if $line =~ /\A(start|ERROR|end)/;
+		die "$line\n" if $line =~ /\AERROR(?!.*statement timeout)/;
+	}
+	waitpid $pid, 0;
+	return map { ($at{$_} // $at{end}) - $at{start} } qw(ERROR end);
+}
+
+sub report_delays
+{
+	my ($engine, $name, $query, %settings) = @_;
+	my (@stopped, @released);
+
+	$settings{'hashpart.engine'} = $engine;
+	my (undef, $whole) = time_cancel($query, 0, %settings);
 	for my $timeout (map { 1 + int($whole * $_) } @FRACTIONS)
 	{
-		$session->query("SET statement_timeout = $timeout");
-		push @delays, ($session->timed_query($statement))[0] - $timeout;
+		my ($error, $end) = time_cancel($query, $timeout, %settings);
+
+		push @stopped, $error - $timeout;
+		push @released, $end - $timeout;
 	}
-	return max(@delays);
+	Bench::Report::figure(variant => "$name: error", engine => $engine, ms => max(@stopped));
+	Bench::Report::figure(variant => "$name: ready", engine => $engine, ms => max(@released));
+	return;
 }
 
 my $title =
@@ -49,17 +78,6 @@ if (wanted($title))
 	Bench::Report::begin_case($title);
 	for my $case (@cases)
 	{
-		my ($name, $query, %settings) = @$case;
-
-		for my $engine (engines())
-		{
-			my $session = session(%settings, 'hashpart.engine' => $engine);
-
-			$session->query(q{LOAD 'hashpart'});
-			Bench::Report::figure(
-				variant => $name,
-				engine => $engine,
-				ms => worst_delay($session, $query));
-		}
+		report_delays($_, @$case) for engines();
 	}
 }
