@@ -101,6 +101,24 @@ my ($before, $after) = split /\n/,
   run('SET hashpart.engine = cpu', $calls, $memory, $calls, $memory);
 cmp_ok($after - $before, '<', 64 * 1024, 'memory is flat over 10,000 calls');
 
+# The rows take 64 MB, and the backend may have 32.
+my $confined = $node->background_psql('postgres', on_error_stop => 0);
+my $rows = 'SELECT generate_series(1::int8, 4000000) AS k';
+
+system_or_bail('prlimit', '--data=32000000', '--pid=' . $confined->query(<<~'SQL'));
+	SET hashpart.engine = cpu; SET hashpart.work_mem = '8MB'; SET work_mem = '1MB';
+	SET max_parallel_workers_per_gather = 0; SET hashpart.enable_join = force;
+	SELECT pg_backend_pid()
+	SQL
+is($confined->query(<<~"SQL"), "4000000\n4000000", 'a scan and a join keep to their memory');
+	SELECT sum(cardinality(v)) FROM hashpart_scan('SELECT k, -k AS v FROM ($rows) r', 'k', 1000)
+	AS (p int, o int8, k int8[], v int8[]);
+	SELECT count(a.k + b.k) FROM ($rows) a JOIN ($rows) b USING (k)
+	SQL
+$confined->query("SELECT cardinality(array_agg(k)) FROM ($rows) r");
+like($confined->{stderr}, qr/out of memory/, 'whereas the rows do not fit');
+$confined->quit;
+
 # From here on no file, and so no shared segment, may pass 20 MB.
 $node->append_conf('postgresql.conf', 'hashpart.engine = cpu');
 $node->restart;
