@@ -2,12 +2,12 @@ EXTENSION = hashpart
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 
 MODULE_big = hashpart
-SOURCES := $(filter-out src/service/%,$(wildcard src/*.c src/*/*.c))
+SOURCES := $(wildcard src/*.c src/*/*.c lib/*.c protocol/*.c)
 OBJS = $(SOURCES:.c=.o)
 DATA = $(wildcard sql/hashpart--*.sql)
 REGRESS = $(sort $(notdir $(basename $(filter-out sql/hashpart--%,$(wildcard sql/*.sql)))))
 REGRESS_OPTS = --load-extension=hashpart
-PG_CPPFLAGS = -Isrc
+PG_CPPFLAGS = -I. -Isrc
 EXTRA_CLEAN = build
 
 # The JIT has nothing to gain from inlining this library.
@@ -35,7 +35,7 @@ $(error $(PG_CONFIG) does not lead to PGXS; see docs/install.md)
 endif
 include $(PGXS)
 
-$(OBJS): $(wildcard src/*.h src/*/*.h) build/postgres.version
+$(OBJS): $(wildcard src/*.h src/*/*.h lib/*.h protocol/*.h) build/postgres.version
 
 # Touched only when PG_CONFIG names another PostgreSQL.
 build/postgres.version: always
@@ -43,10 +43,10 @@ build/postgres.version: always
 	@echo '$(VERSION) $(includedir_server)' | cmp -s - $@ || echo '$(VERSION) $(includedir_server)' >$@
 
 # Programs that stand outside the server are built in build/ with these.
-PLAIN_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -D_GNU_SOURCE -Isrc -Icuda $(COPT)
+PLAIN_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -D_GNU_SOURCE -I. -Icuda $(COPT)
 
 -include cuda/cuda.mk
--include src/service/service.mk
+-include service/service.mk
 -include test/engine/engine.mk
 -include test/gpu/gpu.mk
 -include $(wildcard bench/*.mk)
@@ -56,7 +56,7 @@ demo: all
 	+@scripts/demo
 
 lint:
-	@scripts/lint -Isrc -Icuda -Itest/engine -D_GNU_SOURCE $(CUDA_CPPFLAGS) \
+	@scripts/lint -I. -Isrc -Icuda -Itest/engine -D_GNU_SOURCE $(CUDA_CPPFLAGS) \
 		-isystem $(includedir_server)
 
 deb:

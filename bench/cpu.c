@@ -9,8 +9,8 @@
 #include <time.h>
 
 #include "chains.h"
-#include "engine/cpu.h"
-#include "engine/cpu_ids.h"
+#include "lib/cpu.h"
+#include "lib/cpu_ids.h"
 #include "random.h"
 #include "reference.h"
 #include "report.h"

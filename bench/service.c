@@ -20,7 +20,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "engine/cpu.h"
+#include "lib/cpu.h"
 #include "protocol/layout.h"
 #include "protocol/spawn.h"
 

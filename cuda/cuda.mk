@@ -20,7 +20,7 @@ CUDA_ARCH ?= 75 80 90
 cuda_root := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
 comma := ,
 
-nvcc_options = -std=c++17 -O3 -Isrc -Icuda -Xcompiler -Wall,-Wextra,-fPIC \
+nvcc_options = -std=c++17 -O3 -I. -Icuda -Xcompiler -Wall,-Wextra,-fPIC \
 	$(if $(filter -Werror,$(COPT)),-Werror all-warnings -Xcompiler -Werror)
 NVCCFLAGS = $(nvcc_options) \
 	$(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch)$(comma)code=sm_$(arch)) \

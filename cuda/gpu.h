@@ -12,7 +12,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "engine/job.h"
+#include "lib/job.h"
 
 #ifdef __cplusplus
 #define HP_GPU_API extern "C"

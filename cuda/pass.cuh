@@ -10,7 +10,7 @@
 #ifndef HASHPART_PASS_CUH
 #define HASHPART_PASS_CUH
 
-#include "engine/job.h"
+#include "lib/job.h"
 
 namespace hashpart
 {

@@ -7,7 +7,7 @@
 #include "fmgr.h"
 
 #include "join/plan.h"
-#include "reader/query.h"
+#include "planner/query.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;

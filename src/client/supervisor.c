@@ -26,7 +26,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "call/shmem.h"
+#include "executor/shmem.h"
 #include "client/supervisor.h"
 #include "protocol/spawn.h"
 #include "settings.h"

@@ -10,8 +10,8 @@
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
-#include "functions/arguments.h"
-#include "functions/result.h"
+#include "sql/arguments.h"
+#include "sql/result.h"
 #include "join/pairs.h"
 
 /* The most pairs in one row of the result. */

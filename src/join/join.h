@@ -11,7 +11,7 @@
 #include "port/atomics.h"
 
 #include "join/kind.h"
-#include "runs/collector.h"
+#include "executor/collector.h"
 
 /* What is expected of the sides, before they are read. */
 typedef struct HpJoinEstimate

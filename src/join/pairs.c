@@ -20,7 +20,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "call/dispatch.h"
+#include "executor/dispatch.h"
 #include "join/pairs.h"
 #include "join/subjoin.h"
 

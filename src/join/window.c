@@ -6,7 +6,7 @@
 
 #include "miscadmin.h"
 
-#include "call/dispatch.h"
+#include "executor/dispatch.h"
 #include "join/window.h"
 
 /* Of a process's memory, each side has a part for each of three things. */

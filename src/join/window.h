@@ -9,7 +9,7 @@
 #define HASHPART_JOIN_WINDOW_H
 
 #include "join/join.h"
-#include "runs/cursor.h"
+#include "spill/cursor.h"
 
 typedef struct HpWindow
 {

@@ -16,7 +16,7 @@
 #include "nodes/makefuncs.h"
 #include "utils/memutils.h"
 
-#include "call/dispatch.h"
+#include "executor/dispatch.h"
 #include "routing/grouping.h"
 #include "settings.h"
 

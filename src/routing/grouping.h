@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "call/call.h"
+#include "executor/call.h"
 #include "routing/leaves.h"
 
 /* Put the node under the plan of an INSERT into a partitioned table. */

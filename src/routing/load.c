@@ -23,9 +23,9 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
-#include "functions/arguments.h"
-#include "functions/result.h"
-#include "reader/query.h"
+#include "sql/arguments.h"
+#include "sql/result.h"
+#include "planner/query.h"
 #include "routing/grouping.h"
 #include "routing/router.h"
 #include "routing/shards.h"
@@ -33,7 +33,7 @@
 typedef struct Load
 {
 	Relation target;
-	HpSource *source;
+	HpSourceArgument *source;
 	HpCall *call;
 	ReturnSetInfo *result;
 } Load;
@@ -55,7 +55,7 @@ analyze_insert(Load *load)
 }
 
 static PlannedStmt *
-plan_query(const HpSource *source, Query *query)
+plan_query(const HpSourceArgument *source, Query *query)
 {
 	if (query->querySource == QSRC_ORIGINAL && source->relation != NULL &&
 		get_rel_relkind(RangeVarGetRelid(source->relation, NoLock, false)) !=

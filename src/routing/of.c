@@ -18,8 +18,8 @@
 #include "utils/partcache.h"
 #include "utils/rel.h"
 
-#include "functions/arguments.h"
-#include "functions/variadic.h"
+#include "sql/arguments.h"
+#include "sql/variadic.h"
 #include "routing/router.h"
 
 #define FIRST_KEY_ARGUMENT 1

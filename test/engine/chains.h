@@ -5,7 +5,7 @@
 #ifndef HASHPART_CHAINS_H
 #define HASHPART_CHAINS_H
 
-#include "engine/job.h"
+#include "lib/job.h"
 
 /* What is wrong with found, and at which row; NULL if nothing is. */
 extern const char *compare_chains(const HpMatchJob *found,

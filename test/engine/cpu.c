@@ -4,8 +4,8 @@
  */
 #include <stdlib.h>
 
-#include "engine/cpu.h"
-#include "engine/cpu_ids.h"
+#include "lib/cpu.h"
+#include "lib/cpu_ids.h"
 #include "suite.h"
 
 static size_t

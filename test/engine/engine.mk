@@ -1,7 +1,7 @@
 # The engines' tests.  Each program prints TAP and needs no server.
 
-CPU_ENGINE_SOURCES := $(wildcard src/engine/cpu*.c)
-ENGINE_TEST_HEADERS := $(wildcard src/engine/*.h test/engine/*.h) cuda/gpu.h
+CPU_ENGINE_SOURCES := $(wildcard lib/cpu*.c)
+ENGINE_TEST_HEADERS := $(wildcard lib/*.h test/engine/*.h) cuda/gpu.h
 ENGINE_SUITE := $(addprefix test/engine/,suite.c trial.c reference.c chains.c \
 	partition_case.c partition_tests.c match_tests.c)
 ENGINE_TESTS := $(addprefix build/test/engine-,hash cpu cpu-sanitized gpu)

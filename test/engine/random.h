@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "engine/hash.h"
+#include "lib/hash.h"
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define RANDOM_ITEM(random, array)                                             \

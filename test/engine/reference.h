@@ -5,7 +5,7 @@
 #ifndef HASHPART_REFERENCE_H
 #define HASHPART_REFERENCE_H
 
-#include "engine/job.h"
+#include "lib/job.h"
 
 extern uint32_t reference_partition_of(HpHash hash, int64_t key,
 									   uint32_t partitions);

@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "engine/job.h"
+#include "lib/job.h"
 #include "random.h"
 
 #define MAX_ENGINES 4

@@ -24,7 +24,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "engine/cpu.h"
+#include "lib/cpu.h"
 #include "service/device.h"
 
 #define NUM_DEVICES 2

@@ -1,4 +1,4 @@
-# A mock client, which breaks the rules of src/protocol/protocol.h in turn.
+# A mock client, which breaks the rules of protocol/protocol.h in turn.
 use strict;
 use warnings;
 

@@ -1,0 +1,1 @@
+\echo Use "ALTER EXTENSION hashpart UPDATE" to load this file. \quit

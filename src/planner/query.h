@@ -1,0 +1,29 @@
+/*
+ * query.h
+ *		Plan a source, and run its plan.
+ */
+#ifndef HASHPART_QUERY_H
+#define HASHPART_QUERY_H
+
+#include "executor/execdesc.h"
+
+#include "source/batch.h"
+#include "sql/source_argument.h"
+
+extern void hp_install_query_hook(void);
+
+/* Returns the level for AtEOXact_GUC(), which an error calls by itself. */
+extern int hp_turn_setting_off(const char *name);
+
+/* For a query of one named table.  Run it with synchronize_seqscans off. */
+extern PlannedStmt *hp_plan_in_physical_order(Query *query, const char *text);
+
+/* Plan a SELECT of the named columns, check privileges, and start it. */
+extern QueryDesc *hp_query_start(const HpSourceArgument *source, List *columns);
+
+extern void hp_query_read(QueryDesc *query, HpBatch *batch);
+
+/* The query need not have been read. */
+extern void hp_query_end(QueryDesc *query);
+
+#endif /* HASHPART_QUERY_H */

@@ -1,0 +1,76 @@
+/*
+ * key.h
+ *		Hash keys of any type, by the type's own function where need be.
+ */
+#ifndef HASHPART_KEY_H
+#define HASHPART_KEY_H
+
+#include "fmgr.h"
+
+#include "lib/hash.h"
+
+/* How a column's value becomes the integer that its hash function hashes. */
+typedef enum HpWordKind
+{
+	HP_WORD_NONE, /* it does not: call the function */
+	HP_WORD_INT16,
+	HP_WORD_INT32,
+	HP_WORD_INT64
+} HpWordKind;
+
+typedef struct HpKeyColumn
+{
+	HpWordKind word;
+	Oid collation;
+	FmgrInfo extended_hash;
+} HpKeyColumn;
+
+typedef struct HpKey
+{
+	HpHash hash;
+	int ncolumns;
+	HpKeyColumn columns[FLEXIBLE_ARRAY_MEMBER];
+} HpKey;
+
+/* Raise an error unless the hash takes keys of this many columns. */
+extern void hp_key_check_width(HpHash hash, int ncolumns);
+
+/* The caller sets every column, with one of the next two functions. */
+extern HpKey *hp_key_create(HpHash hash, int ncolumns);
+
+/*
+ * Hash a column as the SQL functions promise for its type.  "what" names it in
+ * the error for a type that cannot be hashed, as in: column "x".
+ */
+extern void hp_key_set_type(HpKey *key, int column, Oid type, Oid collation,
+							const char *what);
+
+/*
+ * Hash a column consistently with an operator family's extended hash function.
+ * Integer-like values are taken as words.  For HP_HASH_MIX64 that makes the
+ * hash of a one-column key exact: equal hashes mean equal keys.
+ */
+extern void hp_key_set_function(HpKey *key, int column, Oid function,
+								Oid collation);
+
+/* Add a value that is not NULL to a row hash, which starts at 0. */
+extern uint64 hp_key_combine(HpKey *key, int column, uint64 row_hash,
+							 Datum value);
+
+/*
+ * hp_key_combine() for several rows.  "nulls" may be NULL.  Hash functions may
+ * leak into the current context.
+ */
+extern void hp_key_combine_many(HpKey *key, int column, uint64 *row_hashes,
+								const Datum *values, const bool *nulls,
+								uint32 count);
+
+/* The engine's hash for keys that are row hashes. */
+static inline HpHash
+hp_key_remainder_kind(const HpKey *key)
+{
+	return key->hash == HP_HASH_IDENTITY ? HP_HASH_IDENTITY :
+										   HP_HASH_PRECOMPUTED;
+}
+
+#endif /* HASHPART_KEY_H */

@@ -1,0 +1,317 @@
+/*
+ * pages.c
+ *		Read a heap a page at a time.
+ *
+ * heap_getnext() is called once for each page.  That leaves visibility,
+ * serializable conflicts, read-ahead and the sharing of a parallel scan to the
+ * core, which lists the page's visible tuples and keeps it pinned.  We take the
+ * fields of all those tuples, and tell the scan that it stands on the last.
+ *
+ * Tuples are taken apart a column at a time.  If none on the page has a NULL or
+ * ends early, the leading fixed-width columns are at the same offsets in all,
+ * and those that are not wanted are not even looked at.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/sysattr.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "source/pages.h"
+
+/* An attribute of each visible tuple of the current page. */
+typedef struct PageColumn
+{
+	Datum values[MaxHeapTuplesPerPage];
+	bool nulls[MaxHeapTuplesPerPage];
+	bool has_nulls;
+} PageColumn;
+
+typedef struct PageReader
+{
+	HeapScanDesc scan;
+	TupleDesc descriptor;
+	AttrNumber last_attnum;
+	PageColumn **columns; /* by attribute number; NULL if not wanted */
+	PageColumn unwanted;
+
+	/* The current page's visible tuples */
+	int count;
+	HeapTupleHeader tuples[MaxHeapTuplesPerPage];
+	uint32 offsets[MaxHeapTuplesPerPage]; /* of each one's next attribute */
+	ItemPointerData tids[MaxHeapTuplesPerPage];
+} PageReader;
+
+static AttrNumber
+stored_attribute(Expr *expression)
+{
+	AttrNumber attnum;
+
+	while (IsA(expression, RelabelType))
+		expression = ((RelabelType *) expression)->arg;
+	if (!IsA(expression, Var))
+		return InvalidAttrNumber;
+
+	attnum = ((Var *) expression)->varattno;
+	if (attnum > 0 || attnum == SelfItemPointerAttributeNumber ||
+		attnum == TableOidAttributeNumber)
+		return attnum;
+	return InvalidAttrNumber;
+}
+
+bool
+hp_is_bare_scan(PlanState *plan, int nfields, AttrNumber *attnums)
+{
+	ListCell *cell;
+
+	if (!IsA(plan, SeqScanState) || plan->plan->qual != NIL ||
+		plan->state->es_epq_active != NULL ||
+		!IsMVCCSnapshot(plan->state->es_snapshot) ||
+		((ScanState *) plan)->ss_currentRelation->rd_tableam !=
+			GetHeapamTableAmRoutine())
+		return false;
+
+	foreach(cell, plan->plan->targetlist)
+	{
+		AttrNumber attnum =
+			stored_attribute(lfirst_node(TargetEntry, cell)->expr);
+
+		if (attnum == InvalidAttrNumber)
+			return false;
+		if (foreach_current_index(cell) < nfields)
+			attnums[foreach_current_index(cell)] = attnum;
+	}
+	return true;
+}
+
+static void
+want_attribute(PageReader *reader, AttrNumber attnum)
+{
+	if (reader->columns[attnum] == NULL)
+		reader->columns[attnum] = palloc0(sizeof(PageColumn));
+	reader->last_attnum = Max(reader->last_attnum, attnum);
+}
+
+static PageReader *
+create_reader(const HpInput *input, TableScanDesc scan,
+			  const AttrNumber *attnums)
+{
+	PageReader *reader = palloc0(sizeof(PageReader));
+	TupleDesc descriptor = RelationGetDescr(scan->rs_rd);
+	int below_zero = -FirstLowInvalidHeapAttributeNumber;
+	PageColumn **columns =
+		palloc0((below_zero + 1 + descriptor->natts) * sizeof(PageColumn *));
+
+	reader->scan = (HeapScanDesc) scan;
+	reader->descriptor = descriptor;
+	reader->columns = columns + below_zero;
+	for (int i = 0; i < input->nused; i++)
+		want_attribute(reader, attnums[input->used_fields[i]]);
+	return reader;
+}
+
+static bool
+has_null_up_to(HeapTupleHeader tuple, AttrNumber attnum)
+{
+	for (int i = 0; i < attnum; i++)
+		if (att_isnull(i, tuple->t_bits))
+			return true;
+	return false;
+}
+
+/* List the visible tuples, and say whether all have every wanted attribute. */
+static bool
+find_tuples(PageReader *reader)
+{
+	HeapScanDesc scan = reader->scan;
+	Page page = BufferGetPage(scan->rs_cbuf);
+	AttrNumber last_attnum = reader->last_attnum;
+	int count = (int) scan->rs_ntuples;
+	bool regular = true;
+
+	for (int i = 0; i < count; i++)
+	{
+		HeapTupleHeader tuple = (HeapTupleHeader) PageGetItem(
+			page, PageGetItemId(page, scan->rs_vistuples[i]));
+
+		reader->tuples[i] = tuple;
+		if (unlikely(HeapTupleHeaderGetNatts(tuple) < last_attnum ||
+					 ((tuple->t_infomask & HEAP_HASNULL) && regular &&
+					  has_null_up_to(tuple, last_attnum))))
+			regular = false;
+	}
+	reader->count = count;
+	return regular;
+}
+
+static pg_attribute_always_inline void
+fetch_at_offset(const PageReader *reader, PageColumn *column, uint32 offset,
+				bool byval, int length)
+{
+	int count = reader->count;
+
+	for (int i = 0; i < count; i++)
+	{
+		HeapTupleHeader tuple = reader->tuples[i];
+
+		column->values[i] =
+			fetch_att((char *) tuple + tuple->t_hoff + offset, byval, length);
+	}
+	column->has_nulls = false;
+}
+
+/* On a regular page.  Returns the first attribute that is left to walk. */
+static AttrNumber
+fetch_fixed_attributes(PageReader *reader, uint32 *offset)
+{
+	for (AttrNumber attnum = 1; attnum <= reader->last_attnum; attnum++)
+	{
+		Form_pg_attribute type = TupleDescAttr(reader->descriptor, attnum - 1);
+		PageColumn *column = reader->columns[attnum];
+		uint32 start = att_align_nominal(*offset, type->attalign);
+
+		if (type->attlen < 0)
+			return attnum;
+		*offset = start + type->attlen;
+
+		if (column == NULL)
+			continue;
+		if (type->attbyval && type->attlen == sizeof(Datum))
+			fetch_at_offset(reader, column, start, true, sizeof(Datum));
+		else if (type->attbyval && type->attlen == sizeof(int32))
+			fetch_at_offset(reader, column, start, true, sizeof(int32));
+		else
+			fetch_at_offset(reader, column, start, type->attbyval,
+							type->attlen);
+	}
+	return (AttrNumber) (reader->last_attnum + 1);
+}
+
+/* One step of heap_deform_tuple(), in every tuple. */
+static pg_attribute_always_inline void
+walk_attribute(PageReader *reader, AttrNumber attnum, bool regular)
+{
+	Form_pg_attribute type = TupleDescAttr(reader->descriptor, attnum - 1);
+	PageColumn *column =
+		reader->columns[attnum] ? reader->columns[attnum] : &reader->unwanted;
+	int16 length = type->attlen;
+	bool byval = type->attbyval;
+	char align = type->attalign;
+	int count = reader->count;
+
+	for (int i = 0; i < count; i++)
+	{
+		HeapTupleHeader tuple = reader->tuples[i];
+		char *data = (char *) tuple + tuple->t_hoff;
+		uint32 offset = reader->offsets[i];
+
+		if (!regular)
+		{
+			if (attnum > HeapTupleHeaderGetNatts(tuple))
+			{
+				column->values[i] = getmissingattr(reader->descriptor, attnum,
+												   &column->nulls[i]);
+				continue;
+			}
+			column->nulls[i] = (tuple->t_infomask & HEAP_HASNULL) &&
+							   att_isnull(attnum - 1, tuple->t_bits);
+			if (column->nulls[i])
+				continue;
+		}
+
+		offset = att_align_pointer(offset, align, length, data + offset);
+		column->values[i] = fetch_att(data + offset, byval, length);
+		reader->offsets[i] =
+			att_addlength_pointer(offset, length, data + offset);
+	}
+	column->has_nulls = !regular && memchr(column->nulls, true, count) != NULL;
+}
+
+static void
+fetch_attributes(PageReader *reader, bool regular)
+{
+	uint32 offset = 0;
+	AttrNumber attnum = regular ? fetch_fixed_attributes(reader, &offset) : 1;
+
+	for (int i = 0; i < reader->count && attnum <= reader->last_attnum; i++)
+		reader->offsets[i] = offset;
+
+	for (; attnum <= reader->last_attnum; attnum++)
+		if (regular)
+			walk_attribute(reader, attnum, true);
+		else
+			walk_attribute(reader, attnum, false);
+}
+
+static void
+fetch_system_attributes(PageReader *reader)
+{
+	HeapScanDesc scan = reader->scan;
+	PageColumn *tableoid = reader->columns[TableOidAttributeNumber];
+	PageColumn *ctid = reader->columns[SelfItemPointerAttributeNumber];
+
+	for (int i = 0; tableoid != NULL && i < reader->count; i++)
+		tableoid->values[i] =
+			ObjectIdGetDatum(RelationGetRelid(scan->rs_base.rs_rd));
+
+	for (int i = 0; ctid != NULL && i < reader->count; i++)
+	{
+		ItemPointerSet(&reader->tids[i], scan->rs_cblock,
+					   scan->rs_vistuples[i]);
+		ctid->values[i] = PointerGetDatum(&reader->tids[i]);
+	}
+}
+
+static void
+read_page(PageReader *reader)
+{
+	HeapScanDesc scan = reader->scan;
+	Relation table = scan->rs_base.rs_rd;
+
+	fetch_attributes(reader, find_tuples(reader));
+	fetch_system_attributes(reader);
+
+	/* heap_getnext() has counted the first tuple. */
+	if (table->pgstat_info != NULL)
+		HP_TUPLES_RETURNED(table->pgstat_info) += reader->count - 1;
+	scan->rs_cindex = reader->count - 1;
+}
+
+int64
+hp_read_pages(HpBatch *batch, TableScanDesc scan, const AttrNumber *attnums)
+{
+	const HpInput *input = batch->input;
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "hashpart pages", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	PageReader *reader = create_reader(input, scan, attnums);
+	HpField *fields = palloc0(input->nfields * sizeof(HpField));
+	int64 rows = 0;
+
+	MemoryContextSwitchTo(caller);
+	if (!(scan->rs_flags & SO_ALLOW_PAGEMODE))
+		elog(ERROR, "heap scan is not in page-at-a-time mode");
+
+	while (heap_getnext(scan, ForwardScanDirection) != NULL)
+	{
+		CHECK_FOR_INTERRUPTS();
+		read_page(reader);
+		for (int i = 0; i < input->nused; i++)
+		{
+			int field = input->used_fields[i];
+			const PageColumn *column = reader->columns[attnums[field]];
+
+			fields[field] = (HpField){column->values,
+									  column->has_nulls ? column->nulls : NULL};
+		}
+		hp_batch_add_many(batch, fields, reader->count);
+		rows += reader->count;
+	}
+	MemoryContextDelete(context);
+	return rows;
+}

@@ -1,0 +1,202 @@
+/*
+ * array.c
+ *		hashpart() and hashpart_ids(): partition an array of keys.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "sql/arguments.h"
+#include "sql/array_writer.h"
+#include "sql/result.h"
+#include "executor/collector.h"
+#include "spill/cursor.h"
+#include "executor/feeder.h"
+#include "settings.h"
+
+/* The fields that hp_read_array() gives. */
+enum
+{
+	KEY_FIELD,
+	POSITION_FIELD,
+	NUM_FIELDS
+};
+
+typedef struct ArrayCall
+{
+	HpCall *call;
+	ArrayType *keys;
+	int count;
+	uint32 partitions;
+	HpInput *input;
+} ArrayCall;
+
+typedef struct IdWriter
+{
+	HpFeeder feeder;
+	HpBuffer ids;
+	int32 *next;
+} IdWriter;
+
+static ArrayCall
+begin_array_call(FunctionCallInfo fcinfo, HpWorkKind kind)
+{
+	static const int fields[] = {KEY_FIELD, POSITION_FIELD};
+	ArrayType *keys = hp_arg_array(fcinfo, 0, "keys");
+	ArrayCall self = {.keys = keys,
+					  .count = ArrayGetNItems(ARR_NDIM(keys), ARR_DIMS(keys)),
+					  .partitions = hp_arg_partitions(fcinfo, 1)};
+	HpKey *key = hp_key_create(hp_arg_hash(fcinfo, 2), 1);
+	TupleDesc source = CreateTemplateTupleDesc(NUM_FIELDS);
+
+	hp_key_set_type(key, 0, ARR_ELEMTYPE(keys), hp_arg_collation(fcinfo, 0),
+					"keys");
+	TupleDescInitEntry(source, 1, NULL, ARR_ELEMTYPE(keys), -1, 0);
+	TupleDescInitEntry(source, 2, NULL, INT4OID, -1, 0);
+	self.input = hp_input_create(source, key, HP_KEY_ROUTES, fields,
+								 kind == HP_WORK_MOVE ? NUM_FIELDS : 0, fields);
+
+	self.call = hp_call_begin();
+	hp_call_choose_engine(self.call,
+						  &(HpWorkload){kind, self.count, self.partitions, 1});
+	return self;
+}
+
+static HpStore *
+collect_array(const ArrayCall *self)
+{
+	double bytes =
+		(double) VARSIZE(self->keys) +
+		(double) self->count * (sizeof(int32) + sizeof(HpHeapOffset));
+	HpStore *store =
+		hp_store_create(self->call, (HpStoreBudget){hp_run_memory(), bytes});
+	HpBatch *batch = hp_collector_begin(self->call, store, self->input,
+										(HpRunSet){0, self->partitions},
+										hp_batch_memory(1), self->count);
+
+	hp_read_array(batch, self->keys);
+	hp_collector_end(batch);
+	hp_store_publish(store);
+	return store;
+}
+
+static void
+put_partitions(const ArrayCall *self, HpCursor *cursor, ReturnSetInfo *result)
+{
+	const HpSlice *slice = hp_cursor_next(cursor);
+	HpArrayWriter arrays[NUM_FIELDS];
+	int64 offset = 0;
+
+	hp_array_writer_init(&arrays[KEY_FIELD], ARR_ELEMTYPE(self->keys));
+	hp_array_writer_init(&arrays[POSITION_FIELD], INT4OID);
+
+	for (uint32 partition = 0; partition < self->partitions; partition++)
+	{
+		Datum row[] = {Int32GetDatum(partition), Int64GetDatum(offset), 0, 0,
+					   0};
+
+		for (; slice != NULL && slice->partition == partition;
+			 slice = hp_cursor_next(cursor))
+		{
+			const HpRows *rows = hp_cursor_rows(cursor);
+
+			for (int i = 0; i < NUM_FIELDS; i++)
+				hp_array_append(&arrays[i], rows, i, 0, rows->count);
+		}
+
+		offset += arrays[KEY_FIELD].count;
+		row[2] = Int64GetDatum(arrays[KEY_FIELD].count);
+		hp_arrays_finish(arrays, NUM_FIELDS, &row[3]);
+		hp_result_put(result, row, NULL);
+	}
+}
+
+/* Keys come back in their own type, and an int2vector has rules of its own. */
+static void
+refuse_vector(Oid type)
+{
+	Oid array = get_array_type(get_base_element_type(type));
+
+	if (getBaseType(type) != array)
+		ereport(ERROR,
+				(errcode(ERRCODE_DATATYPE_MISMATCH),
+				 errmsg("cannot return keys as type %s", format_type_be(type)),
+				 errhint("Cast them to %s.", format_type_be(array))));
+}
+
+PG_FUNCTION_INFO_V1(hashpart);
+Datum
+hashpart(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = hp_result_begin(fcinfo);
+	ArrayCall self = begin_array_call(fcinfo, HP_WORK_MOVE);
+	HpStore *store;
+
+	refuse_vector(hp_arg_type(fcinfo, 0));
+	store = collect_array(&self);
+	hp_call_enter(self.call, HP_PHASE_OUTPUT);
+	put_partitions(
+		&self,
+		hp_cursor_open(store, 0, &self.input->stored_type, hp_batch_memory(1)),
+		result);
+	hp_store_close(store);
+	hp_call_end(self.call);
+	return (Datum) 0;
+}
+
+static void
+prepare_ids(HpFeeder *feeder, int step)
+{
+	feeder->job.partitions = feeder->plan.partitions;
+	feeder->job.ids = hp_buffer_reserve(&((IdWriter *) feeder)->ids,
+										feeder->job.rows * sizeof(uint32));
+}
+
+static void
+absorb_ids(HpFeeder *feeder, int step)
+{
+	IdWriter *writer = (IdWriter *) feeder;
+
+	memcpy(writer->next, feeder->job.ids, feeder->job.rows * sizeof(int32));
+	writer->next += feeder->job.rows;
+}
+
+/* The caller sets the elements. */
+static ArrayType *
+allocate_int_array(int count)
+{
+	Size size = ARR_OVERHEAD_NONULLS(1) + count * sizeof(int32);
+	ArrayType *array;
+
+	if (count == 0)
+		return construct_empty_array(INT4OID);
+
+	array = palloc(size);
+	*array = (ArrayType){.ndim = 1, .elemtype = INT4OID};
+	SET_VARSIZE(array, size);
+	ARR_DIMS(array)[0] = count;
+	ARR_LBOUND(array)[0] = 1;
+	return array;
+}
+
+PG_FUNCTION_INFO_V1(hashpart_ids);
+Datum
+hashpart_ids(PG_FUNCTION_ARGS)
+{
+	static const HpFeederMethods methods = {prepare_ids, absorb_ids};
+	ArrayCall self = begin_array_call(fcinfo, HP_WORK_COUNT);
+	ArrayType *ids = allocate_int_array(self.count);
+	IdWriter *writer = (IdWriter *) hp_feeder_begin(
+		sizeof(IdWriter), self.call, self.input,
+		(HpFeederPlan){&methods, 1, self.partitions, hp_batch_memory(1),
+					   self.count});
+
+	writer->ids = hp_buffer();
+	writer->next = (int32 *) ARR_DATA_PTR(ids);
+	hp_read_array(&writer->feeder.batch, self.keys);
+	hp_feeder_end(&writer->feeder);
+	hp_call_end(self.call);
+	PG_RETURN_ARRAYTYPE_P(ids);
+}
