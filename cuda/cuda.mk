@@ -9,6 +9,12 @@ NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
 endif
 with_cuda ?= $(if $(NVCC),yes,no)
 
+# Made afresh when with_cuda changes.
+build/with_cuda.$(with_cuda):
+	@mkdir -p $(@D)
+	@rm -f build/with_cuda.*
+	@touch $@
+
 ifeq ($(with_cuda),yes)
 ifeq ($(NVCC),)
 $(error with_cuda=yes, but nvcc is neither on PATH nor in /usr/local/cuda/bin; set NVCC)

@@ -12,13 +12,15 @@
 
 #include <cuda_runtime_api.h>
 
-#include "lib/job.h"
+#include "lib/engine.h"
 
 #ifdef __cplusplus
 #define HP_GPU_API extern "C"
 #else
 #define HP_GPU_API extern
 #endif
+
+#define HP_GPU_SCRATCH_ALIGNMENT ((uintptr_t) 256)
 
 /* What tuning depends on.  A test may lower the figures. */
 typedef struct HpGpu
@@ -40,5 +42,11 @@ HP_GPU_API cudaError_t hp_gpu_partition(const HpGpu *gpu,
 HP_GPU_API size_t hp_gpu_match_scratch(const HpGpu *gpu, const HpMatchJob *job);
 HP_GPU_API cudaError_t hp_gpu_match(const HpGpu *gpu, const HpMatchJob *job,
 									void *scratch, cudaStream_t stream);
+
+/*
+ * The engine on a device, behind the interface that it shares with the CPU's.
+ * A process opens one, before any other call on that device.
+ */
+HP_GPU_API cudaError_t hp_gpu_open(int device, const HpEngine **engine);
 
 #endif /* HASHPART_GPU_H */

@@ -46,6 +46,12 @@ struct Queue
 			status = cudaLaunchKernelEx(&config, kernel, arguments...);
 	}
 
+	void copy(void *to, const void *from, size_t size)
+	{
+		if (status == cudaSuccess)
+			status = cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream);
+	}
+
 	void clear(void *memory, size_t size)
 	{
 		if (status == cudaSuccess)

@@ -20,7 +20,6 @@ constexpr uint32_t SLOTS_PER_ROW = 2;
 constexpr uint32_t SHARED_ROWS = 2048; /* 32 KB, which every device has */
 constexpr uint32_t MEAN_BUILD_ROWS = SHARED_ROWS / 2;
 constexpr uint32_t MEAN_PROBE_ROWS = 8 * THREADS;
-constexpr uintptr_t SCRATCH_ALIGNMENT = 256;
 
 /* One side of the job, partitioned. */
 struct Side
@@ -176,7 +175,8 @@ class Plan
 	{
 		uintptr_t array = end;
 
-		end += (count * sizeof(T) + SCRATCH_ALIGNMENT - 1) & -SCRATCH_ALIGNMENT;
+		end += (count * sizeof(T) + HP_GPU_SCRATCH_ALIGNMENT - 1) &
+			   -HP_GPU_SCRATCH_ALIGNMENT;
 		return reinterpret_cast<T *>(array);
 	}
 
@@ -240,7 +240,7 @@ size_t
 hp_gpu_match_scratch(const HpGpu *gpu, const HpMatchJob *job)
 {
 	/* Any address but 0, at which an output would seem not to be wanted. */
-	return Plan(gpu, *job, SCRATCH_ALIGNMENT).scratch_size();
+	return Plan(gpu, *job, HP_GPU_SCRATCH_ALIGNMENT).scratch_size();
 }
 
 cudaError_t

@@ -18,22 +18,6 @@ namespace hashpart
 namespace
 {
 
-/* Hands out pieces of the scratch. */
-struct Arena
-{
-	uintptr_t base;
-	size_t used;
-
-	template <typename T = char>
-	T *take(size_t count)
-	{
-		uintptr_t piece = base + used;
-
-		used += divide_up(count * sizeof(T), 256) * 256;
-		return reinterpret_cast<T *>(piece);
-	}
-};
-
 /* The columns that are wanted, by the way they move. */
 struct Cargo
 {

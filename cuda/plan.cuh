@@ -46,6 +46,22 @@ divide_up(uint64_t dividend, uint64_t divisor)
 	return (dividend + divisor - 1) / divisor;
 }
 
+/* Hands out pieces of the scratch. */
+struct Arena
+{
+	uintptr_t base;
+	size_t used;
+
+	template <typename T = char>
+	T *take(size_t count)
+	{
+		uintptr_t piece = base + used;
+
+		used += divide_up(count * sizeof(T), 256) * 256;
+		return reinterpret_cast<T *>(piece);
+	}
+};
+
 } // namespace hashpart
 
 #endif /* HASHPART_PLAN_CUH */

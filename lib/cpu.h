@@ -1,13 +1,15 @@
 /*
  * cpu.h
- *		The CPU engine.  It allocates nothing and cannot fail.
+ *		The CPU engine.  Its jobs allocate nothing and cannot fail.
  *
  * Scratch needs no alignment and no initial value.
  */
 #ifndef HASHPART_CPU_H
 #define HASHPART_CPU_H
 
-#include "lib/job.h"
+#include "lib/engine.h"
+
+extern const HpEngine hp_cpu_engine;
 
 extern size_t hp_cpu_partition_scratch(const HpPartitionJob *job);
 extern void hp_cpu_partition(const HpPartitionJob *job, void *scratch);

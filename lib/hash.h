@@ -26,6 +26,16 @@ typedef enum HpHash
 	HP_HASH_PRECOMPUTED /* the key is already an unsigned 64-bit row hash */
 } HpHash;
 
+#define HP_POSTGRES_SEED UINT64_C(0x7A5B22367996DCFD)
+#define HP_MIX64_SEED 1
+
+/* What a type's own extended hash function is called with. */
+HP_INLINE uint64_t
+hp_hash_seed(HpHash hash)
+{
+	return hash == HP_HASH_MIX64 ? HP_MIX64_SEED : HP_POSTGRES_SEED;
+}
+
 /* A number of partitions, prepared so that no key needs a division. */
 typedef struct HpModulus
 {
@@ -71,14 +81,9 @@ hp_lookup3_step(uint32_t target, uint32_t source, int rotation)
 	return (target ^ source) - (source << rotation | source >> (32 - rotation));
 }
 
-/* hash_bytes_uint32_extended(word, HASH_PARTITION_SEED) */
 HP_INLINE uint64_t
-hp_postgres_word_hash(uint32_t word)
+hp_lookup3_final(uint32_t a, uint32_t b, uint32_t c)
 {
-	uint32_t a = 0xe933553e + word;
-	uint32_t b = 0xc5da07a8;
-	uint32_t c = 0xfdfd95ed;
-
 	c = hp_lookup3_step(c, b, 14);
 	a = hp_lookup3_step(a, c, 11);
 	b = hp_lookup3_step(b, a, 25);
@@ -87,6 +92,13 @@ hp_postgres_word_hash(uint32_t word)
 	b = hp_lookup3_step(b, a, 14);
 	c = hp_lookup3_step(c, b, 24);
 	return (uint64_t) b << 32 | c;
+}
+
+/* hash_bytes_uint32_extended(word, HP_POSTGRES_SEED) */
+HP_INLINE uint64_t
+hp_postgres_word_hash(uint32_t word)
+{
+	return hp_lookup3_final(0xe933553e + word, 0xc5da07a8, 0xfdfd95ed);
 }
 
 /* The word that hashint8() hashes; for an int4's value it is that value. */

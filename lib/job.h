@@ -1,6 +1,6 @@
 /*
  * job.h
- *		The two jobs that an engine does.
+ *		The two jobs that an engine does on plain arrays.
  *
  * Engines are type-blind and know nothing of PostgreSQL.  The caller owns all
  * memory, scratch included.  Arrays do not overlap, and are in the memory of
@@ -70,5 +70,21 @@ typedef struct HpMatchJob
 	uint32_t *first_match; /* probe_rows entries */
 	uint32_t *next_match;  /* build_rows entries */
 } HpMatchJob;
+
+typedef enum HpJobKind
+{
+	HP_JOB_PARTITION = 1,
+	HP_JOB_MATCH
+} HpJobKind;
+
+typedef struct HpJob
+{
+	HpJobKind kind;
+	union
+	{
+		HpPartitionJob partition;
+		HpMatchJob match;
+	};
+} HpJob;
 
 #endif /* HASHPART_JOB_H */

@@ -11,16 +11,6 @@
 
 #include "protocol/protocol.h"
 
-typedef struct HpJob
-{
-	HpJobKind kind;
-	union
-	{
-		HpPartitionJob partition;
-		HpMatchJob match;
-	};
-} HpJob;
-
 typedef struct HpLayout
 {
 	HpJob job;

@@ -3,6 +3,7 @@
  *		Sockets, and messages on them.
  */
 #include <errno.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +14,9 @@
 #include <unistd.h>
 
 #include "protocol/protocol.h"
+
+/* Two fit a socket's default buffer, so sender and receiver overlap. */
+#define PACKET_BYTES ((size_t) 96 * 1024)
 
 typedef union DescriptorSpace
 {
@@ -40,7 +44,6 @@ hp_clock_ms(void)
 	return (double) now.tv_sec * 1e3 + (double) now.tv_nsec / 1e6;
 }
 
-/* A peer that follows the protocol never lets its socket fill up. */
 static bool
 send_packet(int peer, void *packet, size_t size, int descriptor)
 {
@@ -80,6 +83,8 @@ receive_packet(int peer, struct msghdr *message, size_t *size)
 static size_t
 request_size(const HpRequest *request)
 {
+	if (hp_request_has_payload(request->kind))
+		return offsetof(HpRequest, payload) + sizeof(request->payload);
 	if (request->kind != HP_REQUEST_RUN)
 		return offsetof(HpRequest, shape);
 	return offsetof(HpRequest, shape.widths) + request->shape.ncolumns;
@@ -137,10 +142,46 @@ hp_receive_reply(int peer, HpReply *reply, int *descriptor)
 	if (receipt != HP_RECEIVED)
 		return receipt;
 	if (size != sizeof(*reply) || reply->version != HP_PROTOCOL_VERSION ||
-		reply->grant.chunk >= HP_MAX_CHUNKS)
+		reply->grant.chunk >= HP_MAX_CHUNKS || reply->payload > HP_MAX_PAYLOAD)
 		return HP_GARBLED;
 	reply->text.text[sizeof(reply->text.text) - 1] = '\0';
 	return HP_RECEIVED;
+}
+
+bool
+hp_send_payload(int peer, const void *payload, size_t size, HpWait wait,
+				void *argument)
+{
+	for (size_t done = 0; done < size;)
+	{
+		size_t part = size - done < PACKET_BYTES ? size - done : PACKET_BYTES;
+
+		if (send_packet(peer, (char *) payload + done, part, -1))
+			done += part;
+		else if ((errno != EAGAIN && errno != EINTR) ||
+				 !wait(argument, POLLOUT))
+			return false;
+	}
+	return true;
+}
+
+bool
+hp_receive_payload(int peer, void *payload, size_t size, HpWait wait,
+				   void *argument)
+{
+	for (size_t done = 0; done < size;)
+	{
+		struct iovec data = {(char *) payload + done, size - done};
+		struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+		size_t part = 0;
+		HpReceipt receipt = receive_packet(peer, &message, &part);
+
+		if (receipt == HP_RECEIVED)
+			done += part;
+		else if (receipt != HP_NOT_YET || !wait(argument, POLLIN))
+			return false;
+	}
+	return true;
 }
 
 static int

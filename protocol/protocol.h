@@ -1,8 +1,9 @@
 /*
  * protocol.h
- *		What the GPU service and its clients say to each other.
+ *		What the service and its clients say to each other.
  *
- * Each message is one packet on a SOCK_SEQPACKET socket.  A job goes:
+ * Each message is one packet on a SOCK_SEQPACKET socket, and then as many more
+ * as its payload takes.  A job on the GPU goes:
  *
  *		LEASE	->
  *				<-	GRANT, with the descriptor of a chunk of pinned memory
@@ -10,8 +11,9 @@
  *				<-	DONE, once the outputs have taken their place
  *		RELEASE	->	once the client has copied them out
  *
- * FAILED or REVOKED may come at any time, and end the connection.  Nothing in
- * this folder uses PostgreSQL, since the service is built from it too.
+ * cache.h has the requests that concern cached columns.  FAILED or REVOKED may
+ * come at any time, and end the connection.  Nothing in this folder uses
+ * PostgreSQL, since the service is built from it too.
  */
 #ifndef HASHPART_PROTOCOL_H
 #define HASHPART_PROTOCOL_H
@@ -22,11 +24,15 @@
 #include "lib/job.h"
 
 /* Raise this with any change to the messages or to the layout of a chunk. */
-#define HP_PROTOCOL_VERSION 1
+#define HP_PROTOCOL_VERSION 2
 
 #define HP_MEGABYTE ((size_t) 1024 * 1024)
 #define HP_CHUNK_BYTES (16 * HP_MEGABYTE)
 #define HP_MAX_CHUNKS 256
+#define HP_MAX_PAYLOAD (1024 * HP_MEGABYTE - 1)
+
+/* Device memory for jobs, if hashpart.gpu_memory does not say. */
+#define HP_DEFAULT_GPU_BYTES (2048 * HP_MEGABYTE)
 
 /* A device's name, or why something failed. */
 typedef struct HpText
@@ -39,14 +45,19 @@ typedef enum HpRequestKind
 	HP_REQUEST_STATUS = 1,
 	HP_REQUEST_LEASE,
 	HP_REQUEST_RUN,
-	HP_REQUEST_RELEASE
-} HpRequestKind;
+	HP_REQUEST_RELEASE,
+	HP_REQUEST_FIND_GPU, /* STATUS, after another try if there is no GPU */
+	HP_REQUEST_NEXT,
 
-typedef enum HpJobKind
-{
-	HP_JOB_PARTITION = 1,
-	HP_JOB_MATCH
-} HpJobKind;
+	/* These have a payload. */
+	HP_REQUEST_KEEP,
+	HP_REQUEST_STORE,
+	HP_REQUEST_PIN,
+	HP_REQUEST_CONFIRM,
+	HP_REQUEST_PATCH,
+	HP_REQUEST_PIPELINE,
+	HP_REQUEST_HASHES
+} HpRequestKind;
 
 #define HP_WANT_KEYS 1
 #define HP_WANT_OFFSETS 2
@@ -70,8 +81,12 @@ typedef struct HpJobShape
 typedef struct HpRequest
 {
 	uint32_t version;
-	uint32_t kind;	  /* an HpRequestKind */
-	HpJobShape shape; /* RUN only */
+	uint32_t kind; /* an HpRequestKind */
+	union
+	{
+		HpJobShape shape; /* for RUN */
+		uint64_t payload; /* its bytes */
+	};
 } HpRequest;
 
 typedef enum HpReplyKind
@@ -80,7 +95,11 @@ typedef enum HpReplyKind
 	HP_REPLY_GRANT,
 	HP_REPLY_DONE,
 	HP_REPLY_FAILED,
-	HP_REPLY_REVOKED /* the client was too slow, and may try again */
+	HP_REPLY_REVOKED, /* the client was too slow, and may try again */
+	HP_REPLY_REFUSED, /* with a reason; the connection goes on */
+	HP_REPLY_FULL,	  /* the same, for want of room in the cache */
+	HP_REPLY_VALUES,
+	HP_REPLY_ROWS
 } HpReplyKind;
 
 typedef struct HpGrant
@@ -105,8 +124,11 @@ typedef struct HpReply
 	uint32_t version;
 	uint32_t kind; /* an HpReplyKind */
 	HpGrant grant;
-	HpUsage usage; /* STATUS only */
-	HpText text;   /* the device for STATUS, the reason for FAILED */
+	HpUsage usage;	  /* STATUS only */
+	HpText text;	  /* a reason, or for STATUS with a GPU its name */
+	uint64_t has_gpu; /* STATUS only */
+	uint64_t amount;  /* of rows or bytes, where cache.h says so */
+	uint64_t payload; /* its bytes */
 } HpReply;
 
 typedef enum HpReceipt
@@ -132,6 +154,21 @@ extern bool hp_send_request(int peer, HpRequest *request);
 extern bool hp_send_reply(int peer, HpReply *reply, int descriptor);
 extern HpReceipt hp_receive_request(int peer, HpRequest *request);
 extern HpReceipt hp_receive_reply(int peer, HpReply *reply, int *descriptor);
+
+/* Wait for poll() events on a socket.  False gives the transfer up. */
+typedef bool (*HpWait)(void *argument, short events);
+
+/* Move a message's payload.  False if the peer has gone, or "wait" says so. */
+extern bool hp_send_payload(int peer, const void *payload, size_t size,
+							HpWait wait, void *argument);
+extern bool hp_receive_payload(int peer, void *payload, size_t size,
+							   HpWait wait, void *argument);
+
+static inline bool
+hp_request_has_payload(uint32_t kind)
+{
+	return kind >= HP_REQUEST_KEEP && kind <= HP_REQUEST_HASHES;
+}
 
 /* Both return a socket that does not block, or -1 with errno set. */
 extern int hp_listen(const char *path);

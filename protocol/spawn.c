@@ -11,6 +11,8 @@
 
 #include "protocol/spawn.h"
 
+#define NUM_SETTINGS (sizeof(HpServiceSettings) / sizeof(int))
+
 /* Returns an error number. */
 static int
 spawn(char *const *arguments, int listener, int control, pid_t *pid)
@@ -48,16 +50,20 @@ bool
 hp_spawn_service(const char *program, HpServiceSettings settings, int listener,
 				 HpServiceProcess *process, HpText *reason)
 {
-	char numbers[3][16];
-	char *arguments[] = {(char *) program, numbers[0], numbers[1], numbers[2],
-						 NULL};
+	const int values[] = {settings.device, settings.gpu_megabytes,
+						  settings.pinned_megabytes, settings.cache_megabytes,
+						  settings.needs_gpu};
+	char numbers[NUM_SETTINGS][16];
+	char *arguments[NUM_SETTINGS + 2] = {(char *) program};
 	int ends[2];
 	pid_t pid = 0;
 	int error;
 
-	snprintf(numbers[0], sizeof(numbers[0]), "%d", settings.device);
-	snprintf(numbers[1], sizeof(numbers[1]), "%d", settings.gpu_megabytes);
-	snprintf(numbers[2], sizeof(numbers[2]), "%d", settings.pinned_megabytes);
+	for (size_t i = 0; i < NUM_SETTINGS; i++)
+	{
+		snprintf(numbers[i], sizeof(numbers[i]), "%d", values[i]);
+		arguments[i + 1] = numbers[i];
+	}
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return hp_fail(reason, "could not create a socket: %m");
 

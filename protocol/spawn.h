@@ -4,8 +4,8 @@
  *
  * The parent owns the listening socket, so that clients queue there while no
  * service runs.  On the control socket the service sends STATUS when it is
- * ready, and FAILED before it gives up.  When the parent shuts that socket, the
- * service finishes the jobs that it has begun and exits.
+ * ready, with a GPU or without, and FAILED before it gives up.  When the parent
+ *shuts that socket, the service finishes the jobs that it has begun and exits.
  */
 #ifndef HASHPART_SPAWN_H
 #define HASHPART_SPAWN_H
@@ -20,8 +20,10 @@
 typedef struct HpServiceSettings
 {
 	int device;
-	int gpu_megabytes;
+	int gpu_megabytes; /* or -1 */
 	int pinned_megabytes;
+	int cache_megabytes;
+	int needs_gpu; /* without one it gives up, having nothing to cache */
 } HpServiceSettings;
 
 typedef struct HpServiceProcess

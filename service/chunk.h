@@ -1,6 +1,6 @@
 /*
  * chunk.h
- *		Pinned memory that a client can map.
+ *		Memory that a client can map.
  */
 #ifndef HASHPART_CHUNK_H
 #define HASHPART_CHUNK_H
@@ -9,12 +9,14 @@
 
 typedef struct HpChunk
 {
-	void *memory; /* HP_CHUNK_BYTES */
+	void *memory;
+	size_t size;
+	bool is_pinned;
 	int descriptor;
 	uint64_t serial; /* never 0 */
 } HpChunk;
 
-extern HpChunk *hp_chunk_create(HpText *reason);
+extern HpChunk *hp_chunk_create(size_t size, bool is_pinned, HpText *reason);
 
 /* Clients that have mapped the chunk keep its memory, no longer pinned. */
 extern void hp_chunk_destroy(HpChunk *chunk);

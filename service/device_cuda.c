@@ -5,21 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "gpu.h"
+#include "cuda/gpu.h"
 #include "service/device.h"
 
-struct HpLane
-{
-	cudaStream_t stream;
-	cudaEvent_t finished;
-	char *memory; /* inputs, outputs, scratch */
-	HpLayout layout;
-};
-
-const int hp_device_timeout_ms = 30000;
+#define TIMEOUT_MS 30000
 
 static int device_number;
-static HpGpu gpu;
 
 static bool
 succeeded(cudaError_t status, const char *action, HpText *reason)
@@ -31,14 +22,6 @@ succeeded(cudaError_t status, const char *action, HpText *reason)
 	cudaGetLastError();
 	return hp_fail(reason, "could not %s: %s", action,
 				   cudaGetErrorString(status));
-}
-
-/* Each thread has a current device of its own. */
-static bool
-select_device(HpText *reason)
-{
-	return succeeded(cudaSetDevice(device_number), "use the CUDA device",
-					 reason);
 }
 
 static bool
@@ -71,7 +54,7 @@ find_device(int number, HpText *reason)
 }
 
 bool
-hp_device_open(int number, HpText *name, HpText *reason)
+hp_device_open(int number, HpDevice *device, HpText *reason)
 {
 	struct cudaDeviceProp properties;
 
@@ -82,98 +65,33 @@ hp_device_open(int number, HpText *name, HpText *reason)
 	setenv("CUDA_MODULE_LOADING", "EAGER", 0);
 
 	device_number = number;
-	if (!find_device(number, reason) || !select_device(reason) ||
+	if (!find_device(number, reason) ||
+		!succeeded(hp_gpu_open(number, &device->engine), "use the CUDA device",
+				   reason) ||
 		!succeeded(cudaGetDeviceProperties(&properties, number),
-				   "query the CUDA device", reason) ||
-		!succeeded(hp_gpu_describe(&gpu), "query the CUDA device", reason))
+				   "query the CUDA device", reason))
 		return false;
-	snprintf(name->text, sizeof(name->text), "%s", properties.name);
+	snprintf(device->name.text, sizeof(device->name.text), "%s",
+			 properties.name);
+	device->memory = properties.totalGlobalMem;
+	device->timeout_ms = TIMEOUT_MS;
 	return true;
 }
 
 bool
-hp_device_pin(void *chunk, HpText *reason)
+hp_device_pin(void *memory, size_t size, HpText *reason)
 {
-	return select_device(reason) &&
-		   succeeded(
-			   cudaHostRegister(chunk, HP_CHUNK_BYTES, cudaHostRegisterDefault),
-			   "pin host memory", reason);
+	/* Each thread has a current device of its own. */
+	return succeeded(cudaSetDevice(device_number), "use the CUDA device",
+					 reason) &&
+		   succeeded(cudaHostRegister(memory, size, cudaHostRegisterDefault),
+					 "pin host memory", reason);
 }
 
 /* This fails only if the context is broken, which the next job will find. */
 void
-hp_device_unpin(void *chunk)
+hp_device_unpin(void *memory)
 {
 	cudaSetDevice(device_number);
-	cudaHostUnregister(chunk);
-}
-
-HpLane *
-hp_lane_create(HpText *reason)
-{
-	HpLane *lane = calloc(1, sizeof(HpLane));
-
-	if (lane == NULL)
-	{
-		hp_fail(reason, "out of memory");
-		return NULL;
-	}
-
-	/* Waiting must not spin: the server has work for every core. */
-	if (select_device(reason) &&
-		succeeded(
-			cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking),
-			"create a CUDA stream", reason) &&
-		succeeded(cudaEventCreateWithFlags(&lane->finished,
-										   cudaEventBlockingSync |
-											   cudaEventDisableTiming),
-				  "create a CUDA event", reason) &&
-		succeeded(cudaMalloc((void **) &lane->memory, HP_LANE_BYTES),
-				  "allocate device memory", reason))
-		return lane;
-
-	if (lane->finished != NULL)
-		cudaEventDestroy(lane->finished);
-	if (lane->stream != NULL)
-		cudaStreamDestroy(lane->stream);
-	free(lane);
-	return NULL;
-}
-
-static cudaError_t
-launch(const HpJob *job, void *scratch, cudaStream_t stream)
-{
-	if (job->kind == HP_JOB_MATCH)
-	{
-		if (hp_gpu_match_scratch(&gpu, &job->match) > HP_LANE_SCRATCH_BYTES)
-			return cudaErrorMemoryAllocation;
-		return hp_gpu_match(&gpu, &job->match, scratch, stream);
-	}
-	if (hp_gpu_partition_scratch(&gpu, &job->partition) > HP_LANE_SCRATCH_BYTES)
-		return cudaErrorMemoryAllocation;
-	return hp_gpu_partition(&gpu, &job->partition, scratch, stream);
-}
-
-bool
-hp_lane_run(HpLane *lane, const HpJobShape *shape, void *chunk, HpText *reason)
-{
-	HpLayout *layout = &lane->layout;
-	char *inputs = lane->memory;
-	char *outputs = inputs + HP_CHUNK_BYTES;
-	char *scratch = outputs + HP_CHUNK_BYTES;
-
-	hp_lay_out(shape, inputs, outputs, layout);
-	return select_device(reason) &&
-		   succeeded(cudaMemcpyAsync(inputs, chunk, layout->input_bytes,
-									 cudaMemcpyHostToDevice, lane->stream),
-					 "copy to the device", reason) &&
-		   succeeded(launch(&layout->job, scratch, lane->stream),
-					 "launch a kernel", reason) &&
-		   succeeded(cudaMemcpyAsync(chunk, outputs, layout->output_bytes,
-									 cudaMemcpyDeviceToHost, lane->stream),
-					 "copy from the device", reason) &&
-		   succeeded(cudaEventRecord(lane->finished, lane->stream),
-					 "record a CUDA event", reason) &&
-		   succeeded(cudaEventSynchronize(lane->finished),
-					 "finish a job on the device", reason);
+	cudaHostUnregister(memory);
 }

@@ -57,6 +57,13 @@ wake_first(HpPool *pool)
 		pthread_cond_signal(&TAILQ_FIRST(&pool->waiters)->turn);
 }
 
+static void
+mark_taken(HpPoolEntry *entry)
+{
+	entry->taken = true;
+	entry->taken_at = hp_clock_ms();
+}
+
 static HpPoolEntry *
 await_turn(HpPool *pool, HpPoolEntry *preferred)
 {
@@ -74,42 +81,81 @@ await_turn(HpPool *pool, HpPoolEntry *preferred)
 		pthread_cond_wait(&self.turn, &pool->mutex);
 	}
 	TAILQ_REMOVE(&pool->waiters, &self, link);
-	entry->taken = true;
-	entry->taken_at = hp_clock_ms();
+	mark_taken(entry);
 	wake_first(pool);
 	pthread_mutex_unlock(&pool->mutex);
 	pthread_cond_destroy(&self.turn);
 	return entry;
 }
 
+/* See that a taken entry has a thing, or else give it back. */
+static bool
+fill(HpPool *pool, HpPoolEntry *entry, HpText *reason)
+{
+	void *thing;
+
+	if (entry->thing != NULL)
+		return true;
+	thing = pool->make(reason);
+
+	pthread_mutex_lock(&pool->mutex);
+	entry->thing = thing;
+	if (thing != NULL)
+		pool->made++;
+	else
+		pool->no_growth_until = hp_clock_ms() + GROWTH_PAUSE_MS;
+	pthread_mutex_unlock(&pool->mutex);
+
+	if (thing == NULL)
+		hp_pool_give_back(pool, entry);
+	return thing != NULL;
+}
+
 HpPoolEntry *
 hp_pool_take(HpPool *pool, HpPoolEntry *preferred, HpText *reason)
 {
-	for (;;)
+	do
 	{
 		HpPoolEntry *entry = await_turn(pool, preferred);
-		void *thing;
-		bool has_others;
 
-		if (entry->thing != NULL)
+		if (fill(pool, entry, reason))
 			return entry;
-		thing = pool->make(reason);
+	} while (hp_pool_state(pool).made > 0);
+	return NULL;
+}
 
-		pthread_mutex_lock(&pool->mutex);
-		has_others = pool->made > 0;
-		entry->thing = thing;
-		if (thing != NULL)
-			pool->made++;
-		else
-			pool->no_growth_until = hp_clock_ms() + GROWTH_PAUSE_MS;
-		pthread_mutex_unlock(&pool->mutex);
+static HpPoolEntry *
+take_at_once(HpPool *pool, bool must_be_made)
+{
+	HpPoolEntry *entry;
+	int others = must_be_made ? 0 : -1;
 
-		if (thing != NULL)
-			return entry;
-		hp_pool_give_back(pool, entry);
-		if (!has_others)
-			return NULL;
-	}
+	pthread_mutex_lock(&pool->mutex);
+	entry = TAILQ_EMPTY(&pool->waiters) ? find_free(pool, NULL) : NULL;
+	if (must_be_made && entry != NULL && entry->thing != NULL)
+		others = pool->made - 1;
+	for (int i = 0; i < pool->limit && !must_be_made; i++)
+		others += !pool->entries[i].taken;
+
+	if (entry != NULL && others > 0)
+		mark_taken(entry);
+	pthread_mutex_unlock(&pool->mutex);
+	return others > 0 ? entry : NULL;
+}
+
+HpPoolEntry *
+hp_pool_take_spare(HpPool *pool)
+{
+	HpPoolEntry *entry = take_at_once(pool, false);
+	HpText reason;
+
+	return entry != NULL && fill(pool, entry, &reason) ? entry : NULL;
+}
+
+HpPoolEntry *
+hp_pool_take_surplus(HpPool *pool)
+{
+	return take_at_once(pool, true);
 }
 
 void

@@ -54,6 +54,12 @@ extern void hp_pool_init(HpPool *pool, HpPoolMaker make, size_t limit);
 extern HpPoolEntry *hp_pool_take(HpPool *pool, HpPoolEntry *preferred,
 								 HpText *reason);
 
+/* The same, but NULL rather than wait, or take the last that is left. */
+extern HpPoolEntry *hp_pool_take_spare(HpPool *pool);
+
+/* Take a thing that is idle, unless it is the only one. */
+extern HpPoolEntry *hp_pool_take_surplus(HpPool *pool);
+
 extern void hp_pool_give_back(HpPool *pool, HpPoolEntry *entry);
 
 /* Give back an entry whose thing the caller has destroyed. */

@@ -1,29 +1,37 @@
-# The GPU service, which is installed beside the library.  install-test-service
-# adds a build of it for tests, in which the CPU engine stands in for the GPU.
+# The service, which is installed beside the library.  install-test-service adds
+# a build of it for tests, in which the CPU engine stands in for the GPU.
 
 PROTOCOL_SOURCES = $(wildcard protocol/*.c)
-SERVICE_SOURCES = $(PROTOCOL_SOURCES) $(filter-out %_cuda.c,$(wildcard service/*.c))
 SERVICE_HEADERS = $(wildcard protocol/*.h service/*.h lib/*.h) cuda/gpu.h
+SERVICE_OBJECTS = $(patsubst %.c,build/plain/%.o,$(PROTOCOL_SOURCES) $(wildcard lib/*.c) \
+	$(filter-out service/device_%,$(wildcard service/*.c)))
+
+build/plain/%.o: %.c $(SERVICE_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(PLAIN_CFLAGS) -O3 -pthread -c -o $@ $<
 
 define install_service
 $(MKDIR_P) '$(DESTDIR)$(pkglibdir)'
 $(INSTALL_PROGRAM) $< '$(DESTDIR)$(pkglibdir)/$(<F)'
 endef
 
-ifeq ($(with_cuda),yes)
 all: build/hashpart_service
 install: install-service
 
-build/hashpart_service: $(SERVICE_SOURCES) service/device_cuda.c $(SERVICE_HEADERS) $(GPU_LIB)
-	$(CC) $(PLAIN_CFLAGS) $(CUDA_CPPFLAGS) -pthread -o $@ $(filter %.c,$^) $(GPU_LIB) $(CUDA_LIBS)
+ifeq ($(with_cuda),yes)
+build/hashpart_service: service/device_cuda.c $(GPU_LIB)
+build/hashpart_service: DEVICE_FLAGS = $(CUDA_CPPFLAGS) $(GPU_LIB) $(CUDA_LIBS)
+else
+build/hashpart_service: service/device_none.c
+endif
+build/hashpart_service: build/with_cuda.$(with_cuda)
+build/hashpart_test_service: test/service/stand_in.c
+
+build/hashpart_service build/hashpart_test_service: $(SERVICE_OBJECTS)
+	$(CC) $(PLAIN_CFLAGS) -pthread -o $@ $(filter %.c %.o,$^) $(DEVICE_FLAGS)
 
 install-service: build/hashpart_service
 	$(install_service)
-endif
-
-build/hashpart_test_service: $(SERVICE_SOURCES) test/service/stand_in.c $(wildcard lib/cpu*.c) $(SERVICE_HEADERS)
-	@mkdir -p $(@D)
-	$(CC) $(PLAIN_CFLAGS) -pthread -o $@ $(filter %.c,$^)
 
 install-test-service: build/hashpart_test_service
 	$(install_service)

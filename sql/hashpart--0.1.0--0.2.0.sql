@@ -1,1 +1,74 @@
 \echo Use "ALTER EXTENSION hashpart UPDATE" to load this file. \quit
+
+-- Row estimates
+
+CREATE FUNCTION hashpart_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION hashpart_offsets_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION hashpart_skew_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION hashpart_scan_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION hashpart_load_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION hashpart_cache_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION hashpart_join_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+
+COMMENT ON FUNCTION hashpart_support IS 'planner support for hashpart';
+COMMENT ON FUNCTION hashpart_offsets_support IS 'planner support for hashpart_offsets';
+COMMENT ON FUNCTION hashpart_skew_support IS 'planner support for hashpart_skew';
+COMMENT ON FUNCTION hashpart_scan_support IS 'planner support for hashpart_scan';
+COMMENT ON FUNCTION hashpart_load_support IS 'planner support for hashpart_load';
+COMMENT ON FUNCTION hashpart_cache_support IS 'planner support for hashpart_cache';
+COMMENT ON FUNCTION hashpart_join_support IS 'planner support for hashpart_join';
+
+ALTER FUNCTION hashpart(anyarray, bigint, text) SUPPORT hashpart_support;
+ALTER FUNCTION hashpart_offsets(text, text, bigint, text) SUPPORT hashpart_offsets_support;
+ALTER FUNCTION hashpart_offsets(regclass, text, bigint, text) SUPPORT hashpart_offsets_support;
+ALTER FUNCTION hashpart_skew(text, text, int[], text) SUPPORT hashpart_skew_support ROWS 10;
+ALTER FUNCTION hashpart_skew(regclass, text, int[], text) SUPPORT hashpart_skew_support ROWS 10;
+ALTER FUNCTION hashpart_scan(text, text, bigint, text) SUPPORT hashpart_scan_support;
+ALTER FUNCTION hashpart_scan(regclass, text, bigint, text) SUPPORT hashpart_scan_support;
+ALTER FUNCTION hashpart_load(regclass, text) SUPPORT hashpart_load_support;
+ALTER FUNCTION hashpart_load(regclass, regclass) SUPPORT hashpart_load_support;
+ALTER FUNCTION hashpart_join(anycompatiblearray, anycompatiblearray, text) SUPPORT hashpart_join_support;
+
+-- The column cache
+
+CREATE FUNCTION hashpart_cache(relation regclass, columns text DEFAULT NULL)
+RETURNS TABLE (relation regclass, column_name name, row_count bigint, bytes bigint, reason text)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE SUPPORT hashpart_cache_support ROWS 10;
+
+COMMENT ON FUNCTION hashpart_cache IS
+'keep columns of a table where hashpart.engine will use them';
+
+CREATE FUNCTION hashpart_uncache(relation regclass)
+RETURNS bigint
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+
+COMMENT ON FUNCTION hashpart_uncache IS
+'drop the cached columns of a table, and return the bytes freed';
+
+CREATE FUNCTION hashpart_cached(
+    OUT relation regclass, OUT column_name name, OUT location text, OUT row_count bigint,
+    OUT bytes bigint, OUT coverage float8, OUT rows_served bigint)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 100;
+
+COMMENT ON FUNCTION hashpart_cached() IS 'rows of the view hashpart_cached';
+
+CREATE VIEW hashpart_cached AS SELECT * FROM hashpart_cached();
+
+COMMENT ON VIEW hashpart_cached IS 'size, coverage and use of each cached column';
+
+GRANT SELECT ON hashpart_cached TO PUBLIC;
+
+CREATE FUNCTION hashpart_last_cache_use(
+    OUT cached_rows bigint, OUT heap_rows bigint, OUT checked_pages bigint, OUT reason text)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL RESTRICTED;
+
+COMMENT ON FUNCTION hashpart_last_cache_use() IS
+'which rows of this connection''s latest call came from the cache, and why not all';

@@ -30,7 +30,23 @@
 #endif
 
 #if PG_VERSION_NUM >= 160000
+#include "catalog/pg_proc.h"
 #include "varatt.h"
+#define hp_function_aclcheck(function, role, mode)                             \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
+#define hp_class_ownercheck(table, role)                                       \
+	object_ownercheck(RelationRelationId, table, role)
+#else
+#define hp_function_aclcheck pg_proc_aclcheck
+#define hp_class_ownercheck pg_class_ownercheck
+#define rd_firstRelfilelocatorSubid rd_firstRelfilenodeSubid
+#endif
+
+/* Until 17, this setting let VACUUM remove rows that snapshots still saw. */
+#if PG_VERSION_NUM < 170000
+#define hp_old_snapshots_expire() (old_snapshot_threshold >= 0)
+#else
+#define hp_old_snapshots_expire() false
 #endif
 
 /* Before 18 these types borrow the hash functions of int4 and timestamp. */

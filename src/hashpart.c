@@ -7,6 +7,7 @@
 #include "fmgr.h"
 
 #include "join/plan.h"
+#include "planner/partition_path.h"
 #include "planner/query.h"
 #include "settings.h"
 
@@ -20,4 +21,5 @@ _PG_init(void)
 	hp_define_settings();
 	hp_install_query_hook();
 	hp_register_join();
+	hp_register_partition_path();
 }

@@ -5,6 +5,9 @@
 #ifndef HASHPART_SETTINGS_H
 #define HASHPART_SETTINGS_H
 
+/* As workers must name it, whatever dynamic_library_path says. */
+#define HP_LIBRARY "$libdir/hashpart"
+
 typedef enum HpEngineSetting
 {
 	HP_ENGINE_AUTO,
@@ -12,6 +15,13 @@ typedef enum HpEngineSetting
 	HP_ENGINE_CPU,
 	HP_ENGINE_DEBUG_AUTO_GPU /* for tests: auto, as if the GPU always paid */
 } HpEngineSetting;
+
+typedef enum HpCacheSetting
+{
+	HP_CACHE_OFF,
+	HP_CACHE_MANUAL,
+	HP_CACHE_AUTO
+} HpCacheSetting;
 
 typedef enum HpJoinSetting
 {
@@ -23,7 +33,9 @@ typedef enum HpJoinSetting
 extern int hp_engine;		 /* an HpEngineSetting */
 extern int hp_enable_join;	 /* an HpJoinSetting */
 extern int hp_work_mem;		 /* kB */
-extern int hp_gpu_memory;	 /* MB */
+extern int hp_cache;		 /* an HpCacheSetting */
+extern int hp_cache_memory;	 /* MB */
+extern int hp_gpu_memory;	 /* MB, or -1 */
 extern int hp_pinned_memory; /* MB */
 extern int hp_device;
 

@@ -1,6 +1,6 @@
 /*
  * client.c
- *		Have the GPU service do jobs, and hashpart_status().
+ *		Have the service do jobs on its GPU.
  *
  * A process has at most one job in flight, and so holds at most one chunk.
  * Whatever else needs the link first collects that job.  The link lasts until
@@ -12,25 +12,98 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "access/xact.h"
-#include "funcapi.h"
-#include "utils/builtins.h"
 
 #include "client/client.h"
-#include "settings.h"
 
 #define MAX_ATTEMPTS 8
+#define FAULT_AROUND_BYTES 65536 /* Linux's default */
+
+typedef struct Mapping
+{
+	uint64 serial; /* 0 if nothing is mapped */
+	char *memory;
+	size_t prefaulted;
+} Mapping;
+
+static HpLink job_link = {.peer = -1};
+static Mapping mappings[HP_MAX_CHUNKS];
+static bool has_mappings;
 
 static HpTicket *in_flight;
 static HpLayout layout; /* of that job, in its chunk */
+
+static void
+unmap(Mapping *mapping)
+{
+	if (mapping->serial != 0)
+		munmap(mapping->memory, HP_CHUNK_BYTES);
+	*mapping = (Mapping){0};
+}
 
 /* Any abort may have cut a conversation short, or freed the ticket. */
 static void
 forget_service(void)
 {
 	in_flight = NULL;
-	hp_link_close();
+	for (int i = 0; i < HP_MAX_CHUNKS && has_mappings; i++)
+		unmap(&mappings[i]);
+	has_mappings = false;
+	hp_link_close(&job_link);
+}
+
+/* Takes the descriptor. */
+static bool
+map_chunk(const HpGrant *grant, int descriptor, HpText *reason)
+{
+	Mapping *mapping = &mappings[grant->chunk];
+	char *memory;
+
+	if (mapping->serial == grant->serial)
+	{
+		close(descriptor);
+		return true;
+	}
+	unmap(mapping);
+	memory = hp_map_descriptor(descriptor, HP_CHUNK_BYTES, reason);
+	if (memory == NULL)
+		return false;
+	*mapping = (Mapping){.serial = grant->serial, .memory = memory};
+	return has_mappings = true;
+}
+
+/* Reading maps many pages a fault, and maps them for writing as well. */
+static void
+prefault(Mapping *mapping, size_t bytes)
+{
+	for (; mapping->prefaulted < bytes;
+		 mapping->prefaulted += FAULT_AROUND_BYTES)
+		(void) ((volatile char *) mapping->memory)[mapping->prefaulted];
+}
+
+static HpOutcome
+await(HpReplyKind kind, HpTicket *ticket, HpReply *reply)
+{
+	int descriptor = -1;
+	HpOutcome outcome;
+
+	hp_link_set_resolve(&job_link, ticket->resolve);
+	outcome = hp_link_await(&job_link, reply,
+							kind == HP_REPLY_GRANT ? &descriptor : NULL);
+	if (outcome == HP_SUCCEEDED &&
+		(!hp_link_expect(&job_link, reply, kind) ||
+		 (kind == HP_REPLY_GRANT &&
+		  !map_chunk(&reply->grant, descriptor, &job_link.reason))))
+		outcome = HP_FAILED;
+	if (outcome != HP_SUCCEEDED)
+	{
+		ticket->reason = job_link.reason;
+		forget_service();
+	}
+	return outcome;
 }
 
 static void
@@ -59,13 +132,12 @@ land_job_in_flight(void)
 
 	if (ticket == NULL)
 		return;
-	outcome =
-		hp_link_await(HP_REPLY_DONE, ticket->resolve, &reply, &ticket->reason);
+	outcome = await(HP_REPLY_DONE, ticket, &reply);
 	in_flight = NULL;
 	if (outcome == HP_SUCCEEDED)
 	{
 		hp_copy_outputs(&layout, &ticket->job);
-		hp_link_send_simple(HP_REQUEST_RELEASE);
+		hp_link_send_simple(&job_link, HP_REQUEST_RELEASE);
 		ticket->state = HP_TICKET_DONE;
 	}
 	else if (outcome != HP_REVOKED)
@@ -76,6 +148,7 @@ bool
 hp_client_connect(HpResolve resolve, HpText *reason)
 {
 	static bool has_callbacks = false;
+	HpReply status;
 
 	if (!has_callbacks)
 	{
@@ -84,20 +157,27 @@ hp_client_connect(HpResolve resolve, HpText *reason)
 		has_callbacks = true;
 	}
 	land_job_in_flight();
-	return hp_link_open(resolve, reason);
+	if (job_link.peer >= 0 ||
+		(hp_link_open(&job_link, resolve, &status) && status.has_gpu))
+		return true;
+
+	*reason = job_link.peer >= 0 ? status.text : job_link.reason;
+	hp_link_close(&job_link);
+	return false;
 }
 
-/* Make a request that can be repeated, to a new service if the old has gone. */
+/* From a new service, if the old has gone. */
 static bool
-ask(HpRequestKind request, HpReplyKind expected, HpResolve resolve,
-	HpReply *reply, HpText *reason)
+lease_chunk(HpTicket *ticket, HpReply *reply)
 {
-	for (int i = 0; i < MAX_ATTEMPTS && hp_client_connect(resolve, reason); i++)
+	for (int i = 0; i < MAX_ATTEMPTS &&
+					hp_client_connect(ticket->resolve, &ticket->reason);
+		 i++)
 	{
 		HpOutcome outcome;
 
-		hp_link_send_simple(request);
-		outcome = hp_link_await(expected, resolve, reply, reason);
+		hp_link_send_simple(&job_link, HP_REQUEST_LEASE);
+		outcome = await(HP_REPLY_GRANT, ticket, reply);
 		if (outcome == HP_SUCCEEDED || outcome == HP_FAILED)
 			return outcome == HP_SUCCEEDED;
 	}
@@ -109,21 +189,20 @@ hp_client_submit(HpTicket *ticket)
 {
 	HpRequest request;
 	HpReply reply;
-	void *chunk;
+	Mapping *chunk;
 
-	if (!ask(HP_REQUEST_LEASE, HP_REPLY_GRANT, ticket->resolve, &reply,
-			 &ticket->reason))
+	if (!lease_chunk(ticket, &reply))
 	{
 		ticket->state = HP_TICKET_FAILED;
 		return;
 	}
 	request.kind = HP_REQUEST_RUN;
 	hp_job_shape(&ticket->job, &request.shape);
-	chunk = hp_link_chunk(&reply.grant);
-	hp_lay_out(&request.shape, chunk, chunk, &layout);
-	hp_link_prefault(&reply.grant, layout.input_bytes);
+	chunk = &mappings[reply.grant.chunk];
+	hp_lay_out(&request.shape, chunk->memory, chunk->memory, &layout);
+	prefault(chunk, layout.input_bytes);
 	hp_copy_inputs(&ticket->job, &layout);
-	hp_link_send(&request);
+	hp_link_send(&job_link, &request);
 	in_flight = ticket;
 
 	/* Reading on would keep the chunk far longer than the job needs it. */
@@ -141,35 +220,4 @@ hp_client_collect(HpTicket *ticket)
 		land_job_in_flight();
 	}
 	return ticket->state == HP_TICKET_DONE;
-}
-
-PG_FUNCTION_INFO_V1(hashpart_status);
-
-Datum
-hashpart_status(PG_FUNCTION_ARGS)
-{
-	HpReply reply;
-	HpText reason;
-	bool available =
-		ask(HP_REQUEST_STATUS, HP_REPLY_STATUS, HP_IF_PRESENT, &reply, &reason);
-	HpUsage usage =
-		available ? reply.usage :
-					(HpUsage){.device_limit = hp_gpu_memory * HP_MEGABYTE,
-							  .pinned_limit = hp_pinned_memory * HP_MEGABYTE};
-	Datum text = CStringGetTextDatum(available ? reply.text.text : reason.text);
-	Datum values[] = {BoolGetDatum(available),
-					  text,
-					  text,
-					  Int32GetDatum(usage.pid),
-					  Int64GetDatum(usage.device_used),
-					  Int64GetDatum(usage.device_limit),
-					  Int64GetDatum(usage.pinned_used),
-					  Int64GetDatum(usage.pinned_limit)};
-	bool nulls[lengthof(values)] = {false, !available, available, !available};
-	TupleDesc description;
-
-	if (get_call_result_type(fcinfo, NULL, &description) != TYPEFUNC_COMPOSITE)
-		elog(ERROR, "return type must be a row type");
-	PG_RETURN_DATUM(HeapTupleGetDatum(
-		heap_form_tuple(BlessTupleDesc(description), values, nulls)));
 }

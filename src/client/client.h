@@ -1,6 +1,6 @@
 /*
  * client.h
- *		Have the GPU service do jobs.
+ *		Have the service do jobs on its GPU.
  *
  * These functions raise no error but a cancel.  A failure comes back as false,
  * with a reason, and leaves the job's inputs as they were.

@@ -1,12 +1,14 @@
 /*
  * supervisor.c
- *		The background worker that starts and reaps the GPU service.
+ *		The background worker that starts and reaps the service.
  *
- * The first backend to want the GPU launches it.  It owns the listening socket.
- * When the service has exited, after a fault or for new settings, the next
- * connection there starts another.  If a service cannot start, the supervisor
- * leaves the reason in shared memory and exits, so that a server without a GPU
- * keeps its worker slot.
+ * The first backend to want the service launches it.  It owns the listening
+ * socket.  When the service has exited, after a fault or for new settings, the
+ * next connection there starts another.  If a service cannot start, or has
+ * neither a GPU nor anything to cache, the supervisor leaves the reason in
+ * shared memory and exits, which frees its worker slot.
+ *
+ * It also starts the workers that keep the cache up to date.
  */
 #include "postgres.h"
 
@@ -21,13 +23,16 @@
 #include "postmaster/interrupt.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
+#include "storage/proc.h"
 #include "storage/spin.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "executor/shmem.h"
+#include "cache/upkeep.h"
+#include "cache/wishes.h"
 #include "client/supervisor.h"
+#include "executor/shmem.h"
 #include "protocol/spawn.h"
 #include "settings.h"
 
@@ -40,7 +45,9 @@
 typedef struct SupervisorState
 {
 	slock_t mutex;
-	bool running;
+	Latch *latch; /* the supervisor's, or NULL if none runs */
+	bool service_is_ready;
+	bool upkeep_is_wanted;
 	TimestampTz launched_at; /* 0 unless a worker is on its way */
 	TimestampTz failed_at;	 /* 0 unless the last start failed */
 	HpText failure;
@@ -54,6 +61,9 @@ static SupervisorState *state;
 static int listener = -1;
 static HpServiceProcess service; /* pid is 0 while none runs */
 static HpServiceSettings service_settings;
+
+/* A failure dates from here: it says nothing of what was wished for since. */
+static TimestampTz started_at;
 
 static void
 initialize_state(void *memory)
@@ -103,7 +113,7 @@ register_worker(void)
 							   .bgw_flags = BGWORKER_SHMEM_ACCESS,
 							   .bgw_start_time = BgWorkerStart_ConsistentState,
 							   .bgw_restart_time = BGW_NEVER_RESTART,
-							   .bgw_library_name = "$libdir/hashpart",
+							   .bgw_library_name = HP_LIBRARY,
 							   .bgw_function_name = "hp_supervisor_main"};
 
 	return RegisterDynamicBackgroundWorker(&worker, NULL);
@@ -116,13 +126,11 @@ hp_supervisor_launch(HpText *reason)
 	TimestampTz overdue = TimestampTzPlusMilliseconds(now, -LAUNCH_TIMEOUT_MS);
 	bool my_turn;
 
-	if (access(program_path(), F_OK) != 0 && errno == ENOENT)
-		return hp_fail(reason, "hashpart was built without CUDA");
 	if (!attach_state())
 		return hp_fail(reason, "the server is out of shared memory");
 
 	SpinLockAcquire(&state->mutex);
-	my_turn = !state->running &&
+	my_turn = state->latch == NULL &&
 			  (state->launched_at < overdue || state->launched_at > now);
 	if (my_turn)
 		state->launched_at = now;
@@ -135,6 +143,50 @@ hp_supervisor_launch(HpText *reason)
 	SpinLockRelease(&state->mutex);
 	return hp_fail(
 		reason, "no background worker slot is free (see max_worker_processes)");
+}
+
+bool
+hp_service_is_ready(void)
+{
+	return attach_state() && state->service_is_ready;
+}
+
+void
+hp_service_set_ready(bool is_ready)
+{
+	if (attach_state())
+		state->service_is_ready = is_ready;
+}
+
+void
+hp_supervisor_ask_for_upkeep(void)
+{
+	HpText ignored;
+	Latch *latch;
+
+	if (!attach_state())
+		return;
+	SpinLockAcquire(&state->mutex);
+	state->upkeep_is_wanted = true;
+	latch = state->latch;
+	SpinLockRelease(&state->mutex);
+
+	if (latch != NULL)
+		SetLatch(latch);
+	else
+		hp_supervisor_launch(&ignored);
+}
+
+static bool
+take_request_for_upkeep(void)
+{
+	bool is_wanted;
+
+	SpinLockAcquire(&state->mutex);
+	is_wanted = state->upkeep_is_wanted;
+	state->upkeep_is_wanted = false;
+	SpinLockRelease(&state->mutex);
+	return is_wanted;
 }
 
 bool
@@ -156,7 +208,7 @@ hp_supervisor_failed_since(TimestampTz since, HpText *reason)
 static bool
 publish_verdict(const HpText *failure)
 {
-	TimestampTz failed_at = failure ? GetCurrentTimestamp() : 0;
+	TimestampTz failed_at = failure ? started_at : 0;
 	HpText verdict = failure ? *failure : (HpText){{0}};
 	HpText previous;
 
@@ -204,14 +256,16 @@ clean_up(int code, Datum argument)
 	if (service.pid != 0)
 		kill_and_reap();
 	SpinLockAcquire(&state->mutex);
-	state->running = false;
+	state->latch = NULL;
+	state->service_is_ready = false;
 	SpinLockRelease(&state->mutex);
 }
 
 static HpServiceSettings
 current_settings(void)
 {
-	return (HpServiceSettings){hp_device, hp_gpu_memory, hp_pinned_memory};
+	return (HpServiceSettings){hp_device, hp_gpu_memory, hp_pinned_memory,
+							   hp_cache_memory};
 }
 
 static void
@@ -241,8 +295,11 @@ await_readable(int descriptor)
 	do
 	{
 		events = WaitLatchOrSocket(
-			MyLatch, WL_LATCH_SET | WL_SOCKET_READABLE | WL_EXIT_ON_PM_DEATH,
-			descriptor, -1, PG_WAIT_EXTENSION);
+			MyLatch,
+			WL_LATCH_SET | WL_SOCKET_READABLE | WL_TIMEOUT |
+				WL_EXIT_ON_PM_DEATH,
+			descriptor, hp_upkeep_schedule(take_request_for_upkeep()),
+			PG_WAIT_EXTENSION);
 		ResetLatch(MyLatch);
 		handle_signals();
 	} while (!(events & WL_SOCKET_READABLE));
@@ -264,7 +321,7 @@ follow_service(HpText *failure)
 		if (receipt == HP_NOT_YET)
 			continue;
 		if (receipt == HP_GARBLED)
-			hp_fail(failure, "the GPU service is of another version");
+			hp_fail(failure, "the hashpart service is of another version");
 		else if (receipt == HP_RECEIVED && report.kind == HP_REPLY_FAILED)
 			*failure = report.text;
 		if (receipt != HP_RECEIVED || report.kind != HP_REPLY_STATUS)
@@ -272,23 +329,32 @@ follow_service(HpText *failure)
 
 		was_ready = true;
 		publish_verdict(NULL);
-		ereport(LOG, errmsg("hashpart GPU service (PID %d) started on %s",
-							(int) service.pid, report.text.text));
+		hp_service_set_ready(true);
+		ereport(
+			LOG,
+			report.has_gpu ?
+				errmsg("hashpart GPU service (PID %d) started on %s",
+					   (int) service.pid, report.text.text) :
+				errmsg("hashpart service (PID %d) started without a GPU: %s",
+					   (int) service.pid, report.text.text));
 	}
 }
 
 static void
 run_service(void)
 {
+	HpServiceSettings settings = service_settings = current_settings();
 	HpText failure = {{0}};
 	bool was_ready;
 	int status;
 
-	service_settings = current_settings();
-	if (!hp_spawn_service(program_path(), service_settings, listener, &service,
+	started_at = GetCurrentTimestamp();
+	settings.needs_gpu = !hp_wishes_exist();
+	if (!hp_spawn_service(program_path(), settings, listener, &service,
 						  &failure))
 		fail_to_start(&failure);
 	was_ready = follow_service(&failure);
+	hp_service_set_ready(false);
 	status = kill_and_reap();
 
 	if (failure.text[0] == '\0' && (status != 0 || !was_ready))
@@ -300,7 +366,7 @@ run_service(void)
 	}
 	if (!was_ready)
 		fail_to_start(&failure);
-	ereport(LOG, errmsg("hashpart GPU service stopped: %s",
+	ereport(LOG, errmsg("hashpart service stopped: %s",
 						failure.text[0] ? failure.text : "settings changed"));
 }
 
@@ -311,8 +377,9 @@ become_the_supervisor(void)
 	bool is_first;
 
 	SpinLockAcquire(&state->mutex);
-	is_first = !state->running;
-	state->running = true;
+	is_first = state->latch == NULL;
+	if (is_first)
+		state->latch = &MyProc->procLatch;
 	state->launched_at = 0;
 	SpinLockRelease(&state->mutex);
 	return is_first;
@@ -329,6 +396,7 @@ hp_supervisor_main(Datum argument)
 		return;
 	before_shmem_exit(clean_up, 0);
 
+	started_at = GetCurrentTimestamp();
 	listener = hp_listen(HP_SOCKET_PATH);
 	if (listener < 0)
 	{

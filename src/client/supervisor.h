@@ -1,6 +1,6 @@
 /*
  * supervisor.h
- *		The background worker that starts and reaps the GPU service.
+ *		The background worker that starts and reaps the service.
  */
 #ifndef HASHPART_SUPERVISOR_H
 #define HASHPART_SUPERVISOR_H
@@ -17,6 +17,13 @@
 
 /* See that a supervisor is running or about to, without waiting for it. */
 extern bool hp_supervisor_launch(HpText *reason);
+
+/* Is a service taking requests?  A backend that has heard from one says so. */
+extern bool hp_service_is_ready(void);
+extern void hp_service_set_ready(bool is_ready);
+
+/* Have the cache brought up to date soon, without waiting for it. */
+extern void hp_supervisor_ask_for_upkeep(void);
 
 /* Has the service failed to start since then, and not started after all? */
 extern bool hp_supervisor_failed_since(TimestampTz since, HpText *reason);

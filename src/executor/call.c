@@ -1,14 +1,8 @@
 /*
  * call.c
- *		A call's life, its figures, and hashpart_last_run().
+ *		A call's life and its figures.
  */
 #include "postgres.h"
-
-#include <math.h>
-
-#include "access/htup_details.h"
-#include "funcapi.h"
-#include "utils/builtins.h"
 
 #include "executor/call.h"
 #include "executor/progress.h"
@@ -18,8 +12,7 @@ static const char *const phase_names[HP_NUM_PHASES] = {
 	[HP_PHASE_PARTITION] = "partition", [HP_PHASE_STORE] = "store",
 	[HP_PHASE_JOIN] = "join",			[HP_PHASE_OUTPUT] = "output"};
 
-static const char *last_engine; /* NULL before this process's first call */
-static HpStats last_stats;
+static HpCall last_call;
 
 static HpCall *
 create_call(HpPhase phase)
@@ -55,6 +48,13 @@ hp_call_begin(void)
 }
 
 HpCall *
+hp_call_begin_unseen(void)
+{
+	return hp_call_attach(
+		&(HpCallShared){.progress_slot = HP_NO_PROGRESS_SLOT});
+}
+
+HpCall *
 hp_call_attach(const HpCallShared *shared)
 {
 	HpCall *call = create_call(HP_PHASE_READ);
@@ -83,10 +83,23 @@ hp_call_enter(HpCall *call, HpPhase phase)
 }
 
 void
+hp_call_resume(HpCall *call)
+{
+	INSTR_TIME_SET_CURRENT(call->phase_start);
+}
+
+void
 hp_call_advance(HpCall *call, int64 rows)
 {
 	call->stats.rows += rows;
 	hp_progress_advance(call->shared.progress_slot, rows);
+}
+
+void
+hp_call_forget_rows(HpCall *call)
+{
+	hp_call_advance(call, -call->stats.rows);
+	call->stats.cached_rows = call->stats.batches = call->stats.gpu_batches = 0;
 }
 
 void
@@ -101,8 +114,7 @@ hp_call_end(HpCall *call)
 	if (call->is_leader)
 	{
 		leave_progress(call);
-		last_engine = hp_call_engine_name(call);
-		last_stats = call->stats;
+		last_call = *call;
 	}
 }
 
@@ -131,28 +143,8 @@ hp_call_engine_name(const HpCall *call)
 	return call->stats.gpu_batches == call->stats.batches ? "gpu" : "cpu";
 }
 
-PG_FUNCTION_INFO_V1(hashpart_last_run);
-
-Datum
-hashpart_last_run(PG_FUNCTION_ARGS)
+const HpCall *
+hp_last_call(void)
 {
-	Datum values[5 + HP_NUM_PHASES];
-	bool nulls[lengthof(values)] = {false};
-	Datum *value = values;
-	TupleDesc description;
-
-	if (get_call_result_type(fcinfo, NULL, &description) != TYPEFUNC_COMPOSITE)
-		elog(ERROR, "return type must be a row type");
-	if (last_engine == NULL)
-		PG_RETURN_NULL();
-
-	*value++ = CStringGetTextDatum(last_engine);
-	*value++ = Int64GetDatum(last_stats.rows);
-	*value++ = Int32GetDatum(last_stats.workers);
-	*value++ = Int64GetDatum(last_stats.batches);
-	*value++ = Int64GetDatum(last_stats.spilled_bytes);
-	for (int phase = 0; phase < HP_NUM_PHASES; phase++)
-		*value++ = Float8GetDatum(rint(last_stats.phase_ms[phase] * 1e3) / 1e3);
-	PG_RETURN_DATUM(HeapTupleGetDatum(
-		heap_form_tuple(BlessTupleDesc(description), values, nulls)));
+	return last_call.is_leader ? &last_call : NULL;
 }

@@ -11,6 +11,8 @@
 
 #include "portability/instr_time.h"
 
+#include "protocol/protocol.h"
+
 typedef enum HpPhase
 {
 	HP_PHASE_PLAN,
@@ -27,6 +29,8 @@ typedef enum HpPhase
 typedef struct HpStats
 {
 	int64 rows;			 /* rows read */
+	int64 cached_rows;	 /* those of them that came from the cache */
+	int64 checked_pages; /* heap pages looked at, to see if they had changed */
 	int64 batches;		 /* jobs done by either engine */
 	int64 gpu_batches;	 /* those of them done by the GPU */
 	int64 memory_bytes;	 /* runs held in memory */
@@ -66,6 +70,7 @@ typedef struct HpCall
 	HpPhase phase;
 	instr_time phase_start;
 	bool is_leader;
+	HpText uncached; /* why some rows did not come from the cache, or empty */
 
 	MemoryContext context; /* holds this struct, and the scratch */
 	MemoryContextCallback on_reset;
@@ -79,6 +84,9 @@ typedef struct HpCall
  */
 extern HpCall *hp_call_begin(void);
 
+/* For work that shows neither there nor in hashpart_last_run(). */
+extern HpCall *hp_call_begin_unseen(void);
+
 /* A worker's part in its leader's call, from HP_PHASE_READ on. */
 extern HpCall *hp_call_attach(const HpCallShared *shared);
 
@@ -91,8 +99,15 @@ extern void hp_call_choose_engine(HpCall *call, const HpWorkload *workload);
 /* Charge the time so far to the phase that ends, and return that phase. */
 extern HpPhase hp_call_enter(HpCall *call, HpPhase phase);
 
+/* Go on after returning a row.  The time since the last phase began is not
+ * ours. */
+extern void hp_call_resume(HpCall *call);
+
 /* Count rows as read, in the figures and in hashpart_progress. */
 extern void hp_call_advance(HpCall *call, int64 rows);
+
+/* Take back the rows and batches so far, which are to be done again. */
+extern void hp_call_forget_rows(HpCall *call);
 
 /*
  * Close the last phase.  A leader's figures become hashpart_last_run().  The
@@ -107,5 +122,8 @@ extern const char *hp_phase_name(HpPhase phase);
 
 /* "gpu" or "cpu": the engine that did, or for no rows would do, the work. */
 extern const char *hp_call_engine_name(const HpCall *call);
+
+/* The figures of this process's latest finished call, or NULL. */
+extern const HpCall *hp_last_call(void);
 
 #endif /* HASHPART_CALL_H */

@@ -91,13 +91,8 @@ cpu_scratch(HpCall *call, Size size)
 static void
 run_on_cpu(HpCall *call, const HpJob *job)
 {
-	if (job->kind == HP_JOB_MATCH)
-		hp_cpu_match(&job->match,
-					 cpu_scratch(call, hp_cpu_match_scratch(&job->match)));
-	else
-		hp_cpu_partition(
-			&job->partition,
-			cpu_scratch(call, hp_cpu_partition_scratch(&job->partition)));
+	hp_cpu_engine.run_job(job,
+						  cpu_scratch(call, hp_cpu_engine.job_scratch(job)));
 }
 
 /* Both engines are held to the GPU's limits, so that either can take over. */

@@ -46,7 +46,7 @@ count_units(const HpJoin *join)
 {
 	const HpJoinWork *work = join->work;
 	uint64 unit_rows =
-		Min(work->call.use_gpu ? GPU_UNIT_BUILD_ROWS : CPU_UNIT_BUILD_ROWS,
+		Min(work->use_gpu ? GPU_UNIT_BUILD_ROWS : CPU_UNIT_BUILD_ROWS,
 			hp_window_limit(join, HP_BUILD) / 2);
 	uint64 bytes = pg_atomic_read_u64(&join->work->bytes[HP_BUILD]);
 	uint64 units = Max(build_rows(join) / unit_rows,

@@ -36,24 +36,24 @@ typedef struct Condition
 } Condition;
 
 static inline bool
-have_same_image(HpRows *const *rows, const int *columns, uint32 probe_row,
+have_same_image(HpBatch *const *rows, const int *columns, uint32 probe_row,
 				uint32 build_row)
 {
 	const HpColumnType *type =
 		&rows[HP_PROBE]->type->columns[columns[HP_PROBE]];
-	Datum probe = hp_rows_value(rows[HP_PROBE], columns[HP_PROBE], probe_row);
-	Datum build = hp_rows_value(rows[HP_BUILD], columns[HP_BUILD], build_row);
+	Datum probe = hp_batch_value(rows[HP_PROBE], columns[HP_PROBE], probe_row);
+	Datum build = hp_batch_value(rows[HP_BUILD], columns[HP_BUILD], build_row);
 	Size size;
 
 	if (type->byval)
 		return probe == build;
-	size = hp_heap_value_size(type, DatumGetPointer(probe));
-	return size == hp_heap_value_size(type, DatumGetPointer(build)) &&
+	size = hp_area_value_size(type, DatumGetPointer(probe));
+	return size == hp_area_value_size(type, DatumGetPointer(build)) &&
 		   memcmp(DatumGetPointer(probe), DatumGetPointer(build), size) == 0;
 }
 
 static inline bool
-keys_are_identical(const Condition *condition, HpRows *const *rows,
+keys_are_identical(const Condition *condition, HpBatch *const *rows,
 				   uint32 probe_row, uint32 build_row)
 {
 	for (int i = 0; i < condition->nimages; i++)
@@ -64,7 +64,7 @@ keys_are_identical(const Condition *condition, HpRows *const *rows,
 }
 
 static bool
-passes(const Check *check, ExprContext *context, HpRows *const *rows,
+passes(const Check *check, ExprContext *context, HpBatch *const *rows,
 	   uint32 probe_row, uint32 build_row)
 {
 	TupleTableSlot *slot = context->ecxt_scantuple;
@@ -84,7 +84,7 @@ passes(const Check *check, ExprContext *context, HpRows *const *rows,
 }
 
 static bool
-pair_satisfies(void *arg, HpRows *const *rows, uint32 probe_row,
+pair_satisfies(void *arg, HpBatch *const *rows, uint32 probe_row,
 			   uint32 build_row)
 {
 	Condition *condition = arg;

@@ -19,14 +19,12 @@ static const char *const phase_labels[HP_NUM_PHASES] = {
 	[HP_PHASE_OUTPUT] = "Output Time"};
 
 void
-hp_figures_add_participant(HpJoinFigures *run, const HpJoin *join)
+hp_figures_add_lone_run(HpJoinFigures *total, const HpJoin *join)
 {
-	run->participants++;
-	run->partitions = join->work->partitions;
-	run->use_gpu = join->work->call.use_gpu;
-	hp_stats_add(&run->stats, &join->call->stats);
-	for (int phase = 0; phase < HP_NUM_PHASES; phase++)
-		run->stats.phase_ms[phase] += join->call->stats.phase_ms[phase];
+	HpJoinFigures run = {1, join->work->partitions, join->work->use_gpu,
+						 join->call->stats};
+
+	hp_figures_add_run(total, &run);
 }
 
 void

@@ -17,10 +17,9 @@ typedef struct HpJoinFigures
 	HpStats stats;
 } HpJoinFigures;
 
-extern void hp_figures_add_participant(HpJoinFigures *run, const HpJoin *join);
-
 /* The total has the largest run's sizes, and an average participant's times. */
 extern void hp_figures_add_run(HpJoinFigures *total, const HpJoinFigures *run);
+extern void hp_figures_add_lone_run(HpJoinFigures *total, const HpJoin *join);
 
 extern void hp_explain_join(PlanState *node, const HpJoinPlan *plan,
 							const HpJoinFigures *figures, List *ancestors,

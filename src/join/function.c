@@ -14,9 +14,6 @@
 #include "sql/result.h"
 #include "join/pairs.h"
 
-/* The most pairs in one row of the result. */
-#define ROW_PAIRS (8 * HP_MAX_PAIRS)
-
 /* The stored columns.  The key is stored only if it has to be compared. */
 #define POSITION_COLUMN 0
 #define KEY_COLUMN 1
@@ -33,8 +30,8 @@ typedef struct Positions
 {
 	HpSide side;
 	bool is_wanted;
-	Datum values[ROW_PAIRS];
-	bool nulls[ROW_PAIRS];
+	Datum values[HP_JOIN_ROW_PAIRS];
+	bool nulls[HP_JOIN_ROW_PAIRS];
 } Positions;
 
 static HpJoinKind
@@ -60,15 +57,15 @@ count_keys(ArrayType *array)
 }
 
 static bool
-keys_are_equal(void *arg, HpRows *const *rows, uint32 probe_row,
+keys_are_equal(void *arg, HpBatch *const *rows, uint32 probe_row,
 			   uint32 build_row)
 {
 	Equality *equality = arg;
 	MemoryContext caller = MemoryContextSwitchTo(equality->context);
-	Datum result =
-		FunctionCall2Coll(equality->function, equality->collation,
-						  hp_rows_value(rows[HP_PROBE], KEY_COLUMN, probe_row),
-						  hp_rows_value(rows[HP_BUILD], KEY_COLUMN, build_row));
+	Datum result = FunctionCall2Coll(
+		equality->function, equality->collation,
+		hp_batch_value(rows[HP_PROBE], KEY_COLUMN, probe_row),
+		hp_batch_value(rows[HP_BUILD], KEY_COLUMN, build_row));
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(equality->context);
@@ -97,7 +94,7 @@ make_equality(TypeCacheEntry *type, Oid collation)
 static void
 describe_sides(HpJoin *join, ArrayType *const *arrays, Oid collation)
 {
-	/* As hp_read_array() numbers them. */
+	/* As hp_array_source() numbers them. */
 	static const int key_field = 0;
 	static const int stored_fields[] = {
 		[POSITION_COLUMN] = 1, [KEY_COLUMN] = 0};
@@ -141,19 +138,15 @@ read_sides(HpJoin *join, ArrayType *const *arrays)
 	hp_join_begin_alone(join);
 	join->store = hp_store_create(join->call, join->work->budget);
 	for (int side = 0; side < HP_NUM_SIDES; side++)
-	{
-		HpBatch *batch = hp_join_side_begin(join, side);
-
-		hp_read_array(batch, arrays[side]);
-		hp_join_side_end(join, side, batch);
-	}
+		hp_join_read_side(join, side,
+						  hp_array_source(join->inputs[side], arrays[side]));
 	hp_store_publish(join->store);
 }
 
 static void
 add_positions(Positions *column, int first, const HpPairs *pairs)
 {
-	const HpRows *rows = pairs->rows[column->side];
+	const HpBatch *rows = pairs->rows[column->side];
 	const uint32 *row = pairs->row[column->side];
 	const int32 *positions;
 
@@ -195,7 +188,7 @@ put_rows(ReturnSetInfo *result, const HpJoin *join, Positions *columns)
 
 	while ((pairs = hp_joiner_next(joiner)) != NULL)
 	{
-		if (count + pairs->count > ROW_PAIRS)
+		if (count + pairs->count > HP_JOIN_ROW_PAIRS)
 		{
 			put_row(result, columns, count);
 			count = 0;

@@ -157,7 +157,7 @@ hp_join_begin(HpJoin *join, HpJoinWork *work, int participants)
 	work->partitions = work->max_units = workload.partitions;
 	work->process_memory = process_memory(participants);
 	work->budget = hp_join_budget(estimate);
-	work->call = join->call->shared;
+	work->use_gpu = join->call->shared.use_gpu;
 	hp_join_work_reset(work);
 }
 
@@ -169,28 +169,23 @@ hp_join_begin_alone(HpJoin *join)
 		1);
 }
 
-HpBatch *
-hp_join_side_begin(HpJoin *join, HpSide side)
+static int64
+stored_bytes(const HpCall *call)
 {
-	HpJoinWork *work = join->work;
-	HpRunSet set = {.id = side, .partitions = work->partitions};
-
-	join->before_side = join->call->stats;
-	return hp_collector_begin(join->call, join->store, join->inputs[side], set,
-							  work->process_memory,
-							  join->estimate.rows[side] / work->participants);
+	return call->stats.memory_bytes + call->stats.spilled_bytes;
 }
 
 void
-hp_join_side_end(HpJoin *join, HpSide side, HpBatch *batch)
+hp_join_read_side(HpJoin *join, HpSide side, HpSource *source)
 {
-	const HpStats *before = &join->before_side;
-	const HpStats *after = &join->call->stats;
+	HpJoinWork *work = join->work;
+	int64 before = stored_bytes(join->call);
 
-	hp_collector_end(batch);
-	pg_atomic_fetch_add_u64(&join->work->rows[side],
-							after->rows - before->rows);
-	pg_atomic_fetch_add_u64(&join->work->bytes[side],
-							(after->memory_bytes - before->memory_bytes) +
-								(after->spilled_bytes - before->spilled_bytes));
+	hp_partition_source(
+		join->call, source, join->store, (HpRunSet){side, work->partitions},
+		(HpShare){work->process_memory,
+				  join->estimate.rows[side] / work->participants});
+	pg_atomic_fetch_add_u64(&work->rows[side], source->rows);
+	pg_atomic_fetch_add_u64(&work->bytes[side],
+							stored_bytes(join->call) - before);
 }

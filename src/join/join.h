@@ -11,7 +11,7 @@
 #include "port/atomics.h"
 
 #include "join/kind.h"
-#include "executor/collector.h"
+#include "executor/partition_sink.h"
 
 /* What is expected of the sides, before they are read. */
 typedef struct HpJoinEstimate
@@ -35,7 +35,7 @@ typedef struct HpJoinWork
 	uint32 max_units;
 	Size process_memory; /* for each participant, outside the store */
 	HpStoreBudget budget;
-	HpCallShared call;
+	bool use_gpu; /* as the leader chose at first */
 
 	pg_atomic_uint64 rows[HP_NUM_SIDES];  /* read so far */
 	pg_atomic_uint64 bytes[HP_NUM_SIDES]; /* stored so far */
@@ -43,7 +43,7 @@ typedef struct HpJoinWork
 } HpJoinWork;
 
 /* Whether two rows whose hashes are equal do match. */
-typedef bool (*HpPairTest)(void *arg, HpRows *const *rows, uint32 probe_row,
+typedef bool (*HpPairTest)(void *arg, HpBatch *const *rows, uint32 probe_row,
 						   uint32 build_row);
 
 /* One participant's view of the join. */
@@ -59,7 +59,6 @@ typedef struct HpJoin
 	HpCall *call;
 	HpJoinWork *work;
 	HpStore *store;
-	HpStats before_side; /* the call's, when the current side began */
 } HpJoin;
 
 /* How the reader is to treat a side's NULL keys. */
@@ -98,8 +97,7 @@ extern void hp_join_begin(HpJoin *join, HpJoinWork *work, int participants);
 /* The same for one process, with the work in the current memory context. */
 extern void hp_join_begin_alone(HpJoin *join);
 
-/* Between these two, a reader fills the batch with this process's rows. */
-extern HpBatch *hp_join_side_begin(HpJoin *join, HpSide side);
-extern void hp_join_side_end(HpJoin *join, HpSide side, HpBatch *batch);
+/* Partition and store this process's rows of one side. */
+extern void hp_join_read_side(HpJoin *join, HpSide side, HpSource *source);
 
 #endif /* HASHPART_JOIN_H */

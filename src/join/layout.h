@@ -56,18 +56,18 @@ hp_key_of_hash(uint64 hash)
 }
 
 static pg_attribute_always_inline void
-hp_move_value(const HpMove *move, const HpRows *rows, uint32 row, Datum *value,
+hp_move_value(const HpMove *move, const HpBatch *rows, uint32 row, Datum *value,
 			  bool *isnull)
 {
 	bool from_hash = move->column == HP_FROM_HASH;
 	int column = from_hash ? rows->type->ncolumns - 1 : move->column;
 
-	*isnull = hp_rows_isnull(rows, column, row);
+	*isnull = hp_batch_isnull(rows, column, row);
 	if (from_hash)
 		*value =
 			hp_key_of_hash(((uint64 *) rows->columns[column].entries)[row]);
 	else if (!*isnull)
-		*value = hp_rows_value(rows, column, row);
+		*value = hp_batch_value(rows, column, row);
 }
 
 #endif /* HASHPART_JOIN_LAYOUT_H */

@@ -17,10 +17,10 @@
 
 #include "executor/executor.h"
 #include "storage/barrier.h"
-#include "storage/spin.h"
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
+#include "executor/team.h"
 #include "join/condition.h"
 #include "join/explain.h"
 #include "join/tuples.h"
@@ -32,15 +32,12 @@ typedef enum ParallelPhase
 	DONE
 } ParallelPhase;
 
-/* In the query's segment, followed by the store's state and an HpJoinWork. */
+/* In the query's segment, followed by an HpTeam and an HpJoinWork. */
 typedef struct HpParallelJoin
 {
 	int participants;
 	Barrier barrier;
 	pg_atomic_flag is_taken[HP_NUM_SIDES]; /* for a side that is not partial */
-
-	slock_t mutex; /* protects the figures */
-	HpJoinFigures figures;
 } HpParallelJoin;
 
 typedef enum HpNodeState
@@ -66,18 +63,16 @@ typedef struct HpJoinNode
 	HpJoinFigures figures;	  /* of all runs so far */
 } HpJoinNode;
 
-static HpStoreShared *
-shared_store(HpParallelJoin *parallel)
+static HpTeam *
+shared_team(HpParallelJoin *parallel)
 {
-	return (HpStoreShared *) ((char *) parallel +
-							  MAXALIGN(sizeof(HpParallelJoin)));
+	return (HpTeam *) ((char *) parallel + MAXALIGN(sizeof(HpParallelJoin)));
 }
 
 static Size
 work_offset(int participants)
 {
-	return MAXALIGN(sizeof(HpParallelJoin)) +
-		   MAXALIGN(hp_store_shared_size(participants));
+	return MAXALIGN(sizeof(HpParallelJoin)) + hp_team_size(participants);
 }
 
 static HpJoinWork *
@@ -91,23 +86,11 @@ static void
 read_side(HpJoinNode *node, HpSide side)
 {
 	PlanState *child = list_nth(node->scan.custom_ps, side);
-	MemoryContext outer;
-	HpBatch *batch;
 
-	if (node->parallel != NULL && !node->plan.sides[side].is_partial &&
-		!pg_atomic_test_set_flag(&node->parallel->is_taken[side]))
-		return;
-
-	batch = hp_join_side_begin(&node->join, side);
-
-	/* Plan nodes allocate for the whole query in the current context. */
-	outer = MemoryContextSwitchTo(node->scan.ss.ps.state->es_query_cxt);
-	if (child->chgParam != NULL)
-		ExecReScan(child);
-	hp_read_plan(batch, child);
-	MemoryContextSwitchTo(outer);
-
-	hp_join_side_end(&node->join, side, batch);
+	if (node->parallel == NULL || node->plan.sides[side].is_partial ||
+		pg_atomic_test_set_flag(&node->parallel->is_taken[side]))
+		hp_join_read_side(&node->join, side,
+						  hp_plan_source(node->join.inputs[side], child));
 }
 
 static void
@@ -144,11 +127,11 @@ read_together(HpJoinNode *node)
 
 	MemoryContextSwitchTo(node->call_context);
 	if (IsParallelWorker())
-		join->call = hp_call_attach(&join->work->call);
+		join->call = hp_team_attach_call(shared_team(parallel));
 
 	MemoryContextSwitchTo(node->run_context);
-	join->store =
-		hp_store_attach(join->call, shared_store(parallel), join->participant);
+	join->store = hp_store_attach(
+		join->call, hp_team_store(shared_team(parallel)), join->participant);
 	if (phase == READING)
 	{
 		read_side(node, HP_BUILD);
@@ -180,20 +163,14 @@ leave_parallel_run(HpJoinNode *node)
 	HpParallelJoin *parallel = node->parallel;
 
 	if (BarrierArriveAndDetach(&parallel->barrier))
-		hp_store_reset_shared(shared_store(parallel));
-	hp_call_end(node->join.call);
-
-	SpinLockAcquire(&parallel->mutex);
-	hp_figures_add_participant(&parallel->figures, &node->join);
-	SpinLockRelease(&parallel->mutex);
+		hp_store_reset_shared(hp_team_store(shared_team(parallel)));
+	hp_team_report(shared_team(parallel), node->join.call);
 }
 
 /* End this process's part in the run, whether or not rows are left. */
 static void
 finish_run(HpJoinNode *node)
 {
-	HpJoinFigures run = {0};
-
 	if (node->state != HP_NODE_RUNNING)
 		return;
 	node->state = HP_NODE_FINISHED;
@@ -209,8 +186,7 @@ finish_run(HpJoinNode *node)
 		return;
 	}
 	hp_call_end(node->join.call);
-	hp_figures_add_participant(&run, &node->join);
-	hp_figures_add_run(&node->figures, &run);
+	hp_figures_add_lone_run(&node->figures, &node->join);
 }
 
 static pg_noinline bool
@@ -339,8 +315,7 @@ begin_parallel_run(HpJoinNode *node)
 	BarrierInit(&parallel->barrier, 0);
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 		pg_atomic_init_flag(&parallel->is_taken[side]);
-	SpinLockInit(&parallel->mutex);
-	parallel->figures = (HpJoinFigures){0};
+	hp_team_begin(shared_team(parallel), node->join.call);
 }
 
 /* Workers that a LIMIT has cut short may not have added their figures yet. */
@@ -349,11 +324,10 @@ end_parallel_run(HpJoinNode *node)
 {
 	HpCall *call = node->join.call;
 	bool leader_ran = call->phase != HP_PHASE_PLAN;
-	HpJoinFigures run;
+	HpJoinFigures run = {.partitions = node->join.work->partitions,
+						 .use_gpu = node->join.work->use_gpu};
 
-	SpinLockAcquire(&node->parallel->mutex);
-	run = node->parallel->figures;
-	SpinLockRelease(&node->parallel->mutex);
+	run.participants = hp_team_total(shared_team(node->parallel), &run.stats);
 	if (run.participants == 0)
 	{
 		MemoryContextReset(node->call_context);
@@ -384,7 +358,7 @@ initialize_parallel(CustomScanState *scan, ParallelContext *context,
 	node->parallel = parallel;
 	parallel->participants = context->nworkers + 1;
 	begin_parallel_run(node);
-	hp_store_init_shared(shared_store(parallel), context->seg,
+	hp_store_init_shared(hp_team_store(shared_team(parallel)), context->seg,
 						 parallel->participants, node->join.work->budget);
 }
 
@@ -448,12 +422,7 @@ explain_join(CustomScanState *scan, List *ancestors, ExplainState *es)
 	HpJoinFigures figures = node->figures;
 
 	if (node->state == HP_NODE_RUNNING && node->parallel == NULL)
-	{
-		HpJoinFigures run = {0};
-
-		hp_figures_add_participant(&run, &node->join);
-		hp_figures_add_run(&figures, &run);
-	}
+		hp_figures_add_lone_run(&figures, &node->join);
 	hp_explain_join(&scan->ss.ps, &node->plan, &figures, ancestors, es);
 }
 

@@ -168,7 +168,7 @@ static void
 unlink_null_keys(HpJoiner *joiner)
 {
 	const HpWindow *probe = &joiner->windows[HP_PROBE];
-	const HpVector *hashes = hp_window_hashes(probe);
+	const HpBatchColumn *hashes = hp_window_hashes(probe);
 
 	if (hashes->has_nulls)
 		for (uint32 row = 0; row < probe->rows->count; row++)
@@ -253,7 +253,7 @@ static inline bool
 is_spent(const HpJoiner *joiner, uint32 row)
 {
 	const HpWindow *build = &joiner->windows[HP_BUILD];
-	const HpVector *hashes = hp_window_hashes(build);
+	const HpBatchColumn *hashes = hp_window_hashes(build);
 
 	return (hashes->has_nulls && hashes->nulls[row]) ||
 		   (joiner->join->rule->matches_once[HP_BUILD] &&
@@ -278,7 +278,7 @@ record_match(HpJoiner *joiner, uint32 probe_row, uint32 build_row)
 
 /* Follow the chain of the probe row before "row", while the pairs have room. */
 static inline void
-walk_chain(HpJoiner *joiner, HpRows *const *rows)
+walk_chain(HpJoiner *joiner, HpBatch *const *rows)
 {
 	const HpJoin *join = joiner->join;
 	uint32 probe_row = joiner->row - 1;
@@ -319,8 +319,8 @@ walk_chain(HpJoiner *joiner, HpRows *const *rows)
 static void
 walk_chains(HpJoiner *joiner)
 {
-	HpRows *const rows[] = {[HP_PROBE] = joiner->windows[HP_PROBE].rows,
-							[HP_BUILD] = joiner->windows[HP_BUILD].rows};
+	HpBatch *const rows[] = {[HP_PROBE] = joiner->windows[HP_PROBE].rows,
+							 [HP_BUILD] = joiner->windows[HP_BUILD].rows};
 	bool once = joiner->join->rule->matches_once[HP_PROBE];
 
 	if (joiner->link != NULL)
@@ -378,7 +378,7 @@ static bool
 find_unmatched(HpJoiner *joiner, HpSide side, const bool *marks)
 {
 	HpPairs *pairs = &joiner->pairs;
-	const HpRows *rows = joiner->windows[side].rows;
+	const HpBatch *rows = joiner->windows[side].rows;
 	uint32 row = joiner->row;
 	uint32 count = 0;
 

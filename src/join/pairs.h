@@ -9,11 +9,14 @@
 
 #define HP_MAX_PAIRS 1024
 
+/* The most in one row of hashpart_join(). */
+#define HP_JOIN_ROW_PAIRS (8 * HP_MAX_PAIRS)
+
 /* Result rows, each as the numbers of its two rows. */
 typedef struct HpPairs
 {
 	uint32 count;
-	const HpRows *rows[HP_NUM_SIDES]; /* NULL for a side that all pairs lack */
+	const HpBatch *rows[HP_NUM_SIDES]; /* NULL for a side that all pairs lack */
 	uint32 row[HP_NUM_SIDES][HP_MAX_PAIRS];
 } HpPairs;
 

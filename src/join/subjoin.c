@@ -17,6 +17,14 @@
 /* Up to this many, matching each chunk costs less than moving the rows. */
 #define MAX_CHUNKS 4
 
+typedef struct WindowSource
+{
+	HpSource source;
+	HpWindow *window;
+	uint32 taken; /* of the window's rows */
+	int64 rows;	  /* not in the source's count: the call has read them before */
+} WindowSource;
+
 /* No hash can part the rows of one key. */
 static bool
 is_mostly_one_key(const HpWindow *build)
@@ -50,38 +58,36 @@ hp_subjoin_fanout(const HpJoin *join, HpWindow *build)
 }
 
 static void
-add_rows(HpBatch *batch, const HpRows *rows)
+fill_from_window(HpSource *source, HpBatch *batch)
 {
-	for (uint32 done = 0; done < rows->count;)
-	{
-		HpRows *target = batch->rows;
-		uint32 count =
-			Min(rows->count - done, target->capacity - target->count);
+	WindowSource *self = (WindowSource *) source;
+	const HpBatch *rows = self->window->rows;
 
-		hp_rows_append(target, rows, done, count);
-		done += count;
-		if (target->count == target->capacity ||
-			target->heap_used > batch->heap_limit)
-			hp_batch_flush(batch);
+	while (!hp_batch_is_full(batch))
+	{
+		uint32 count =
+			Min(rows->count - self->taken, batch->capacity - batch->count);
+
+		if (count > 0)
+			hp_batch_append(batch, rows, self->taken, count);
+		else if (hp_window_at_end(self->window))
+			return;
+		else
+			hp_window_load(self->window, PG_UINT64_MAX);
+		self->taken = count > 0 ? self->taken + count : 0;
+		self->rows += count;
 	}
 }
 
-/* Collect the rows from the window's place to the unit's end. */
+/* Partition the rows from the window's place to the unit's end. */
 static void
 copy_side(HpJoin *subjoin, HpSide side, HpWindow *window)
 {
-	HpBatch *batch = hp_join_side_begin(subjoin, side);
+	WindowSource source = {{fill_from_window, subjoin->inputs[side]}, window};
 
-	while (!hp_window_at_end(window))
-	{
-		hp_window_load(window, PG_UINT64_MAX);
-		add_rows(batch, window->rows);
-
-		/* They have been counted as read already, so the batch does not. */
-		pg_atomic_fetch_add_u64(&subjoin->work->rows[side],
-								window->rows->count);
-	}
-	hp_join_side_end(subjoin, side, batch);
+	Assert(window->rows->count == 0);
+	hp_join_read_side(subjoin, side, &source.source);
+	pg_atomic_fetch_add_u64(&subjoin->work->rows[side], source.rows);
 }
 
 /* This process's share of the memory that the join's runs have left. */
@@ -109,7 +115,7 @@ hp_subjoin_create(HpClaims *claims, HpWindow *windows, uint32 fanout)
 						 .max_units = fanout,
 						 .process_memory = join->work->process_memory,
 						 .budget = spare_budget(join->work, claims->units),
-						 .call = join->work->call};
+						 .use_gpu = join->work->use_gpu};
 	hp_join_work_reset(work);
 
 	*subjoin = *join;

@@ -84,7 +84,7 @@ gather_plain(HpTuples *tuples, const HpMove *move, const HpPairs *pairs,
 
 /* The width of a column that is passed by value and has no NULL, or else 0. */
 static int
-plain_width(const HpRows *rows, int column)
+plain_width(const HpBatch *rows, int column)
 {
 	if (column == HP_FROM_HASH || rows->columns[column].has_nulls ||
 		!rows->type->columns[column].byval)
@@ -95,7 +95,7 @@ plain_width(const HpRows *rows, int column)
 static void
 fill_attribute(HpTuples *tuples, const HpMove *move, const HpPairs *pairs)
 {
-	const HpRows *rows = pairs->rows[move->side];
+	const HpBatch *rows = pairs->rows[move->side];
 	Datum *values = tuples->values + move->attribute;
 	bool *nulls = tuples->nulls + move->attribute;
 	Size stride = tuples->width;

@@ -11,7 +11,7 @@
 
 /* Of a process's memory, each side has a part for each of three things. */
 #define ENTRY_SHARE 4
-#define HEAP_SHARE 6
+#define AREA_SHARE 6
 #define BUFFER_SHARE 16
 
 /* The engine's answer and table, for each row. */
@@ -38,17 +38,17 @@ hp_window_init(HpWindow *window, const HpJoin *join, HpSide side)
 	uint64 rows = pg_atomic_read_u64(&join->work->rows[side]);
 
 	window->rows =
-		hp_rows_create(type, Min(hp_window_limit(join, side), rows + 1));
+		hp_batch_create(type, Min(hp_window_limit(join, side), rows + 1));
 	window->cursor =
 		hp_cursor_open(join->store, side, type, memory / BUFFER_SHARE);
-	window->heap_limit = memory / HEAP_SHARE;
+	window->area_limit = memory / AREA_SHARE;
 }
 
 void
 hp_window_seek(HpWindow *window, uint32 first, uint32 end)
 {
 	hp_cursor_seek(window->cursor, first, end);
-	hp_rows_reset(window->rows);
+	hp_batch_reset(window->rows);
 	window->first = window->next = 0;
 	window->slice = hp_cursor_next(window->cursor);
 	window->slice_row = 0;
@@ -84,19 +84,19 @@ hp_window_skip(HpWindow *window, uint64 row)
 void
 hp_window_load(HpWindow *window, uint64 end)
 {
-	HpRows *rows = window->rows;
+	HpBatch *rows = window->rows;
 
-	hp_rows_reset(rows);
+	hp_batch_reset(rows);
 	window->first = window->next;
 	end = Min(end, window->first + rows->capacity);
 
 	while (!hp_window_at_end(window) && window->next < end &&
-		   rows->heap_used < window->heap_limit)
+		   rows->area_used < window->area_limit)
 	{
 		uint32 count = rows_before(window, end);
 
-		hp_rows_append(rows, hp_cursor_rows(window->cursor), window->slice_row,
-					   count);
+		hp_batch_append(rows, hp_cursor_rows(window->cursor), window->slice_row,
+						count);
 		pass_rows(window, count);
 	}
 }

@@ -13,14 +13,14 @@
 
 typedef struct HpWindow
 {
-	HpRows *rows;
+	HpBatch *rows;
 	uint64 first; /* the number of the first of those rows */
 	uint64 next;  /* the number of the first row not yet passed */
 
 	HpCursor *cursor;
 	const HpSlice *slice; /* holds row "next"; NULL at the range's end */
 	uint32 slice_row;
-	Size heap_limit;
+	Size area_limit;
 } HpWindow;
 
 /* The most rows that this side's window may hold, in any participant. */
@@ -44,7 +44,7 @@ hp_window_at_end(const HpWindow *window)
 }
 
 /* The keys' hashes, which are the last column. */
-static inline const HpVector *
+static inline const HpBatchColumn *
 hp_window_hashes(const HpWindow *window)
 {
 	return &window->rows->columns[window->rows->type->ncolumns - 1];

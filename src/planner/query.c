@@ -1,6 +1,6 @@
 /*
  * query.c
- *		Plan a source, and run its plan.
+ *		Plan a source, and start its plan.
  *
  * PostgreSQL plans every source and its executor checks the privileges, so that
  * views, row security and inheritance are right by construction.  Order is not.
@@ -18,12 +18,6 @@
 
 #include "compat.h"
 #include "planner/query.h"
-
-typedef struct BatchReceiver
-{
-	DestReceiver methods;
-	HpBatch *batch;
-} BatchReceiver;
 
 /* An empty parameter list, by which the hook knows a named table's plan. */
 static ParamListInfoData physical_order;
@@ -125,28 +119,6 @@ hp_query_start(const HpSourceArgument *source, List *columns)
 
 	ExecutorStart(query, 0);
 	return query;
-}
-
-static bool
-receive_row(TupleTableSlot *slot, DestReceiver *self)
-{
-	slot_getallattrs(slot);
-	hp_batch_add(((BatchReceiver *) self)->batch, slot->tts_values,
-				 slot->tts_isnull);
-	return true;
-}
-
-void
-hp_query_read(QueryDesc *query, HpBatch *batch)
-{
-	BatchReceiver receiver = {*None_Receiver, batch};
-	int level = hp_turn_setting_off("synchronize_seqscans");
-
-	receiver.methods.receiveSlot = receive_row;
-	query->dest = &receiver.methods;
-	hp_executor_run(query);
-	query->dest = None_Receiver;
-	AtEOXact_GUC(true, level);
 }
 
 void

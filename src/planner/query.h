@@ -1,13 +1,12 @@
 /*
  * query.h
- *		Plan a source, and run its plan.
+ *		Plan a source, and start its plan.
  */
 #ifndef HASHPART_QUERY_H
 #define HASHPART_QUERY_H
 
 #include "executor/execdesc.h"
 
-#include "source/batch.h"
 #include "sql/source_argument.h"
 
 extern void hp_install_query_hook(void);
@@ -20,8 +19,6 @@ extern PlannedStmt *hp_plan_in_physical_order(Query *query, const char *text);
 
 /* Plan a SELECT of the named columns, check privileges, and start it. */
 extern QueryDesc *hp_query_start(const HpSourceArgument *source, List *columns);
-
-extern void hp_query_read(QueryDesc *query, HpBatch *batch);
 
 /* The query need not have been read. */
 extern void hp_query_end(QueryDesc *query);

@@ -1,319 +1,273 @@
 /*
  * batch.c
- *		Gather source rows into batches that an engine can partition.
- *
- * Each row gets a word to be partitioned on.  A key of one 4- or 8-byte integer
- * is its own word, and the engine hashes it.  Any other key is hashed here.
+ *		The batch: some rows, held column by column.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
+#include "access/detoast.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
+#include "lib/job.h"
 #include "source/batch.h"
 
-#define MAX_PENDING_VALUES 512
+#define FIRST_AREA_SIZE 1024
 
-/* Single rows wait here, if they point nowhere, to be added together. */
-typedef struct HpPending
+HpColumnType
+hp_column_type(Oid type)
 {
-	uint32 count;
-	uint32 capacity;
-	Datum *values; /* "capacity" for each used field in turn */
-	bool *nulls;
-	HpField fields[FLEXIBLE_ARRAY_MEMBER];
-} HpPending;
+	HpColumnType column = {0};
+	char align;
 
-static bool
-engine_can_hash(const HpKey *key)
-{
-	return key->ncolumns == 1 && (key->columns[0].word == HP_WORD_INT32 ||
-								  key->columns[0].word == HP_WORD_INT64);
+	get_typlenbyvalalign(type, &column.typlen, &column.byval, &align);
+	column.in_area = column.typlen < 0 || column.typlen > HP_MAX_COLUMN_WIDTH;
+	column.width = column.in_area ? sizeof(HpAreaOffset) :
+									att_align_nominal(column.typlen, align);
+	return column;
 }
 
-static int *
-copy_fields(Bitmapset **used, const int *fields, int count)
+Size
+hp_row_width(const HpRowType *type)
 {
-	int *copy = palloc(count * sizeof(int));
+	Size width = 0;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < type->ncolumns; i++)
+		width += type->columns[i].width;
+	return width;
+}
+
+bool
+hp_row_has_area(const HpRowType *type)
+{
+	for (int i = 0; i < type->ncolumns; i++)
+		if (type->columns[i].in_area)
+			return true;
+	return false;
+}
+
+HpBatch *
+hp_batch_create_view(const HpRowType *type)
+{
+	HpBatch *rows = palloc0(offsetof(HpBatch, columns) +
+							type->ncolumns * sizeof(HpBatchColumn));
+
+	rows->type = type;
+	return rows;
+}
+
+HpBatch *
+hp_batch_create(const HpRowType *type, uint32 capacity)
+{
+	HpBatch *rows = hp_batch_create_view(type);
+
+	rows->capacity = capacity;
+	for (int i = 0; i < type->ncolumns; i++)
 	{
-		copy[i] = fields[i];
-		*used = bms_add_member(*used, fields[i]);
+		rows->columns[i].entries = MemoryContextAllocHuge(
+			CurrentMemoryContext, (Size) capacity * type->columns[i].width);
+		rows->columns[i].nulls =
+			MemoryContextAllocHuge(CurrentMemoryContext, capacity);
 	}
-	return copy;
+	return rows;
+}
+
+void
+hp_batch_grow(HpBatch *rows, uint32 capacity)
+{
+	Assert(capacity >= rows->count);
+	rows->capacity = capacity;
+	for (int i = 0; i < rows->type->ncolumns; i++)
+	{
+		HpBatchColumn *column = &rows->columns[i];
+
+		column->entries = repalloc_huge(
+			column->entries, (Size) capacity * rows->type->columns[i].width);
+		column->nulls = repalloc_huge(column->nulls, capacity);
+	}
+}
+
+void
+hp_batch_free(HpBatch *rows)
+{
+	for (int i = 0; i < rows->type->ncolumns; i++)
+	{
+		pfree(rows->columns[i].entries);
+		pfree(rows->columns[i].nulls);
+	}
+	if (rows->area != NULL)
+		pfree(rows->area);
+	pfree(rows);
+}
+
+void
+hp_batch_reset(HpBatch *rows)
+{
+	rows->count = 0;
+	rows->area_used = 0;
+	for (int i = 0; i < rows->type->ncolumns; i++)
+		rows->columns[i].has_nulls = false;
 }
 
 static void
-list_used_fields(HpInput *input, TupleDesc source, const Bitmapset *used)
+grow_area(HpBatch *rows, Size needed)
 {
-	input->used_fields = palloc(bms_num_members(used) * sizeof(int));
-	input->all_byval = true;
-	for (int field = -1; (field = bms_next_member(used, field)) >= 0;)
-	{
-		input->used_fields[input->nused++] = field;
-		input->nfields = field + 1;
-		input->all_byval &= TupleDescAttr(source, field)->attbyval;
-	}
+	Size size = Max(needed, Max(FIRST_AREA_SIZE, 2 * rows->area_size));
+
+	if (needed > PG_UINT32_MAX)
+		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("a row's values must not add up to 4 GB")));
+
+	size = Min(size, PG_UINT32_MAX);
+	rows->area = rows->area == NULL ?
+					 MemoryContextAllocHuge(GetMemoryChunkContext(rows), size) :
+					 repalloc_huge(rows->area, size);
+	rows->area_size = size;
 }
 
-HpInput *
-hp_input_create(TupleDesc source, HpKey *key, HpKeyUse key_use,
-				const int *key_fields, int nvalues, const int *value_fields)
+static inline HpAreaOffset
+copy_to_area(HpBatch *rows, const HpColumnType *type, const char *value)
 {
-	HpInput *input = palloc0(sizeof(HpInput));
-	HpColumnType *columns = palloc((nvalues + 1) * sizeof(HpColumnType));
-	bool routes = key_use == HP_KEY_ROUTES;
-	Bitmapset *used = NULL;
+	Size start = hp_area_align(type, value, rows->area_used);
+	Size size = hp_area_value_size(type, value);
 
-	input->key = key;
-	input->key_use = key_use;
-	input->key_fields = copy_fields(&used, key_fields, key->ncolumns);
-	input->nvalues = nvalues;
-	input->value_fields = copy_fields(&used, value_fields, nvalues);
-	list_used_fields(input, source, used);
-	input->word_is_hash = !routes || !engine_can_hash(key);
-	input->word_column = nvalues;
-
-	for (int i = 0; i < nvalues; i++)
-	{
-		columns[i] =
-			hp_column_type(TupleDescAttr(source, value_fields[i])->atttypid);
-		if (!input->word_is_hash && value_fields[i] == key_fields[0])
-			input->word_column = i;
-	}
-
-	columns[nvalues] = hp_column_type(
-		input->word_is_hash ? INT8OID :
-							  TupleDescAttr(source, key_fields[0])->atttypid);
-
-	input->batch_type =
-		(HpRowType){Max(nvalues, input->word_column + 1), columns};
-	input->stored_type = (HpRowType){routes ? nvalues : nvalues + 1, columns};
-	return input;
+	if (unlikely(start + size > rows->area_size))
+		grow_area(rows, start + size);
+	memcpy(rows->area + start, value, size);
+	rows->area_used = start + size;
+	return (HpAreaOffset) start;
 }
 
-static inline bool
-field_isnull(const HpField *field, uint32 row)
+static inline HpAreaOffset
+add_to_area(HpBatch *rows, const HpColumnType *type, char *value)
 {
-	return field->nulls != NULL && field->nulls[row];
+	struct varlena *flat;
+	HpAreaOffset offset;
+
+	if (type->typlen != -1 || !VARATT_IS_EXTERNAL(value) ||
+		VARATT_IS_EXTERNAL_ONDISK(value))
+		return copy_to_area(rows, type, value);
+
+	/* It points to this process's memory, which the rows will outlive. */
+	flat = detoast_external_attr((struct varlena *) value);
+	offset = copy_to_area(rows, type, (char *) flat);
+	pfree(flat);
+	return offset;
 }
 
-/* Append a field's rows from "first" on to one column. */
-static inline void
-add_column(HpRows *rows, int column, const HpField *field, uint32 first,
-		   uint32 count)
+void
+hp_column_start_nulls(HpBatchColumn *data, uint32 rows)
+{
+	if (!data->has_nulls)
+		memset(data->nulls, false, rows);
+	data->has_nulls = true;
+}
+
+static void
+set_entry(HpBatch *rows, int column, uint32 row, Datum value, bool isnull)
 {
 	const HpColumnType *type = &rows->type->columns[column];
+	HpBatchColumn *data = &rows->columns[column];
+	char *entry = data->entries + (Size) row * type->width;
+
+	if (isnull)
+		hp_column_start_nulls(data, row);
+	if (data->has_nulls)
+		data->nulls[row] = isnull;
+
+	if (isnull)
+		memset(entry, 0, type->width);
+	else if (type->byval)
+		store_att_byval(entry, value, type->typlen);
+	else if (type->in_area)
+		*(HpAreaOffset *) entry =
+			add_to_area(rows, type, DatumGetPointer(value));
+	else
+	{
+		memcpy(entry, DatumGetPointer(value), type->typlen);
+		memset(entry + type->typlen, 0, type->width - type->typlen);
+	}
+}
+
+void
+hp_batch_set_column(HpBatch *rows, int column, const HpField *field,
+					uint32 first, uint32 count)
+{
+	const HpColumnType type = rows->type->columns[column];
 	const Datum *values = field->values + first;
 	char *entries =
-		rows->columns[column].entries + (Size) rows->count * type->width;
+		rows->columns[column].entries + (Size) rows->count * type.width;
 	bool has_no_nulls =
 		field->nulls == NULL && !rows->columns[column].has_nulls;
-	bool plain = type->byval && has_no_nulls;
+	bool plain = type.byval && has_no_nulls;
 
-	if (plain && type->typlen == sizeof(Datum))
+	Assert(rows->count + count <= rows->capacity);
+
+	if (plain && type.typlen == sizeof(Datum))
 		memcpy(entries, values, count * sizeof(Datum));
-	else if (plain && type->typlen == sizeof(int32))
+	else if (plain && type.typlen == sizeof(int32))
 		for (uint32 i = 0; i < count; i++)
 			((int32 *) entries)[i] = DatumGetInt32(values[i]);
-	else if (type->in_heap && has_no_nulls)
-		hp_rows_set_heap_values(rows, column, values, count);
+	else if (type.in_area && has_no_nulls)
+		for (uint32 i = 0; i < count; i++)
+			((HpAreaOffset *) entries)[i] =
+				add_to_area(rows, &type, DatumGetPointer(values[i]));
 	else
 		for (uint32 i = 0; i < count; i++)
-			hp_rows_set(rows, column, rows->count + i, values[i],
-						field_isnull(field, first + i));
+			set_entry(rows, column, rows->count + i, values[i],
+					  field->nulls != NULL && field->nulls[first + i]);
 }
 
-static void
-add_hashes(HpBatch *batch, const HpField *fields, uint32 first, uint32 count)
+/* Returns where it starts. */
+static HpAreaOffset
+append_whole_area(HpBatch *to, const HpBatch *from)
 {
-	const HpInput *input = batch->input;
-	HpVector *words = &batch->rows->columns[input->word_column];
-	uint64 *hashes = (uint64 *) words->entries + batch->rows->count;
-	MemoryContext caller = MemoryContextSwitchTo(batch->hash_context);
+	Size start = MAXALIGN(to->area_used);
 
-	memset(hashes, 0, count * sizeof(uint64));
-	for (int i = 0; i < input->key->ncolumns; i++)
-	{
-		const HpField *field = &fields[input->key_fields[i]];
-
-		hp_key_combine_many(input->key, i, hashes, field->values + first,
-							field->nulls ? field->nulls + first : NULL, count);
-	}
-	if (words->has_nulls)
-		memset(words->nulls + batch->rows->count, false, count);
-
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(batch->hash_context);
-}
-
-/* Append rows for which there is room.  The caller raises the count. */
-static inline void
-add_rows(HpBatch *batch, const HpField *fields, uint32 first, uint32 count)
-{
-	const HpInput *input = batch->input;
-
-	for (int i = 0; i < input->nvalues; i++)
-		add_column(batch->rows, i, &fields[input->value_fields[i]], first,
-				   count);
-
-	if (input->word_is_hash)
-		add_hashes(batch, fields, first, count);
-	else if (input->word_column == input->nvalues)
-		add_column(batch->rows, input->word_column,
-				   &fields[input->key_fields[0]], first, count);
-}
-
-static inline void
-count_rows(HpBatch *batch, uint32 count)
-{
-	HpRows *rows = batch->rows;
-
-	rows->count += count;
-	if (rows->count == rows->capacity || rows->heap_used > batch->heap_limit)
-		batch->consume(batch);
-}
-
-static inline int
-count_null_key_columns(const HpInput *input, const HpField *fields, uint32 row)
-{
-	int count = 0;
-
-	for (int i = 0; i < input->key->ncolumns; i++)
-		count += field_isnull(&fields[input->key_fields[i]], row);
-	return count;
-}
-
-/* Add row "first", which has a NULL in its key. */
-static void
-add_null_key_row(HpBatch *batch, const HpField *fields, uint32 first)
-{
-	const HpInput *input = batch->input;
-
-	if (count_null_key_columns(input, fields, first) == input->key->ncolumns)
-		batch->null_keys++;
-	if (input->key_use == HP_KEY_JOINS_DROP_NULLS)
-		return;
-
-	add_rows(batch, fields, first, 1);
-	if (input->key_use == HP_KEY_JOINS_KEEP_NULLS)
-	{
-		HpVector *words = &batch->rows->columns[input->word_column];
-		uint32 row = batch->rows->count;
-
-		hp_vector_start_nulls(words, row);
-		words->nulls[row] = true;
-		((uint64 *) words->entries)[row] =
-			hp_mix64_combine(0, batch->rows_seen + first);
-	}
-	count_rows(batch, 1);
-}
-
-/* How many of the rows come before the first one with a NULL in its key. */
-static inline uint32
-count_whole_keys(const HpInput *input, const HpField *fields, uint32 first,
-				 uint32 count)
-{
-	for (int i = 0; i < input->key->ncolumns; i++)
-	{
-		const bool *nulls = fields[input->key_fields[i]].nulls;
-		const bool *found = nulls ? memchr(nulls + first, true, count) : NULL;
-
-		if (found != NULL)
-			count = found - (nulls + first);
-	}
-	return count;
+	if (start + from->area_used > to->area_size)
+		grow_area(to, start + from->area_used);
+	memcpy(to->area + start, from->area, from->area_used);
+	to->area_used = start + from->area_used;
+	return (HpAreaOffset) start;
 }
 
 void
-hp_batch_add_many(HpBatch *batch, const HpField *fields, uint32 count)
+hp_batch_append(HpBatch *to, const HpBatch *from, uint32 first, uint32 count)
 {
-	for (uint32 done = 0; done < count;)
-	{
-		uint32 room = batch->rows->capacity - batch->rows->count;
-		uint32 step = count_whole_keys(batch->input, fields, done,
-									   Min(room, count - done));
+	bool whole = count == from->count && from->area_used > 0;
+	HpAreaOffset area_start = whole ? append_whole_area(to, from) : 0;
 
-		if (step == 0)
+	Assert(to->count + count <= to->capacity);
+
+	for (int i = 0; i < to->type->ncolumns; i++)
+	{
+		const HpColumnType *type = &to->type->columns[i];
+		const HpBatchColumn *source = &from->columns[i];
+		HpBatchColumn *target = &to->columns[i];
+		char *entries = target->entries + (Size) to->count * type->width;
+
+		memcpy(entries, source->entries + (Size) first * type->width,
+			   (Size) count * type->width);
+
+		if (source->has_nulls)
 		{
-			add_null_key_row(batch, fields, done++);
-			continue;
+			hp_column_start_nulls(target, to->count);
+			memcpy(target->nulls + to->count, source->nulls + first, count);
 		}
-		add_rows(batch, fields, done, step);
-		count_rows(batch, step);
-		done += step;
+		else if (target->has_nulls)
+			memset(target->nulls + to->count, false, count);
+
+		if (type->in_area)
+		{
+			HpAreaOffset *offsets = (HpAreaOffset *) entries;
+
+			for (uint32 row = 0; row < count; row++)
+				if (whole)
+					offsets[row] += area_start;
+				else if (!hp_batch_isnull(from, i, first + row))
+					offsets[row] =
+						copy_to_area(to, type, from->area + offsets[row]);
+		}
 	}
-	batch->rows_seen += count;
-}
-
-static void
-add_pending(HpBatch *batch)
-{
-	HpPending *pending = batch->pending;
-
-	hp_batch_add_many(batch, pending->fields, pending->count);
-	pending->count = 0;
-	for (int i = 0; i < batch->input->nused; i++)
-		pending->fields[batch->input->used_fields[i]].nulls = NULL;
-}
-
-void
-hp_batch_add(HpBatch *batch, const Datum *fields, const bool *nulls)
-{
-	const HpInput *input = batch->input;
-	HpPending *pending = batch->pending;
-	Size start = 0;
-
-	for (int i = 0; i < input->nused; i++, start += pending->capacity)
-	{
-		int field = input->used_fields[i];
-
-		pending->values[start + pending->count] = fields[field];
-		pending->nulls[start + pending->count] = nulls[field];
-		if (nulls[field])
-			pending->fields[field].nulls = &pending->nulls[start];
-	}
-	if (++pending->count == pending->capacity)
-		add_pending(batch);
-}
-
-void
-hp_batch_flush(HpBatch *batch)
-{
-	add_pending(batch);
-	if (batch->rows->count > 0)
-		batch->consume(batch);
-}
-
-static HpPending *
-create_pending(const HpInput *input)
-{
-	HpPending *pending =
-		palloc0(offsetof(HpPending, fields) + input->nfields * sizeof(HpField));
-	Size capacity =
-		input->all_byval ? MAX_PENDING_VALUES / input->nused + 1 : 1;
-
-	pending->capacity = capacity;
-	pending->values = palloc(capacity * input->nused * sizeof(Datum));
-	pending->nulls = palloc(capacity * input->nused);
-	for (int i = 0; i < input->nused; i++)
-		pending->fields[input->used_fields[i]].values =
-			&pending->values[i * capacity];
-	return pending;
-}
-
-void
-hp_batch_init(HpBatch *batch, const HpInput *input, uint32 capacity,
-			  Size heap_limit, HpBatchConsumer consume)
-{
-	*batch = (HpBatch){
-		.input = input,
-		.rows = hp_rows_create(&input->batch_type, capacity),
-		.heap_limit = heap_limit,
-		.hash_context = AllocSetContextCreate(
-			CurrentMemoryContext, "hashpart hashing", ALLOCSET_DEFAULT_SIZES),
-		.pending = create_pending(input),
-		.consume = consume,
-	};
+	to->count += count;
 }

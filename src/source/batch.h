@@ -1,103 +1,124 @@
 /*
  * batch.h
- *		Gather source rows into batches that an engine can partition.
+ *		The batch: some rows, held column by column.
+ *
+ * A column is an array of fixed-width entries.  A value that is not of a small
+ * fixed size lies in the area, and its entry is its offset there.  As in a
+ * tuple, a varlena may be compressed or point to a TOAST table.
  */
 #ifndef HASHPART_BATCH_H
 #define HASHPART_BATCH_H
 
-#include "access/tupdesc.h"
-#include "nodes/execnodes.h"
+#include "access/tupmacs.h"
 
-#include "source/key.h"
-#include "source/rows.h"
+#include "compat.h"
 
-typedef enum HpKeyUse
+typedef uint32 HpAreaOffset;
+
+typedef struct HpColumnType
 {
-	/* NULL key columns are skipped, as PARTITION BY HASH skips them. */
-	HP_KEY_ROUTES,
+	int16 typlen;
+	bool byval;
+	bool in_area;
+	uint16 width; /* of an entry, padded as in an array */
+} HpColumnType;
 
-	/*
-	 * The key's 64-bit hash is stored too, after the values.  A row with a NULL
-	 * in its key cannot match, and is either dropped or kept with the hash
-	 * flagged as NULL.  The entry under that flag is arbitrary, so that such
-	 * rows spread over all partitions.
-	 */
-	HP_KEY_JOINS_DROP_NULLS,
-	HP_KEY_JOINS_KEEP_NULLS
-} HpKeyUse;
-
-/* What to take from each source row.  Fields count from 0. */
-typedef struct HpInput
+typedef struct HpRowType
 {
-	HpKey *key;
-	HpKeyUse key_use;
-	const int *key_fields;
-	int nvalues;
-	const int *value_fields;
-	int nused;
-	int *used_fields; /* those of both kinds, once each */
-	int nfields;	  /* one more than the last of them */
-	bool all_byval;
+	int ncolumns;
+	HpColumnType *columns;
+} HpRowType;
 
-	/* The values, then the key's word unless it is one of the values. */
-	HpRowType batch_type;
-	HpRowType stored_type; /* the leading columns, which go into runs */
-	int word_column;
-	bool word_is_hash; /* else it is the key, which the engine hashes */
-} HpInput;
+typedef struct HpBatchColumn
+{
+	char *entries;
+	bool *nulls; /* to be read only if has_nulls */
+	bool has_nulls;
+} HpBatchColumn;
 
-extern HpInput *hp_input_create(TupleDesc source, HpKey *key, HpKeyUse key_use,
-								const int *key_fields, int nvalues,
-								const int *value_fields);
+typedef struct HpBatch
+{
+	const HpRowType *type;
+	uint32 count;
+	uint32 capacity;
+	char *area;
+	Size area_used;
+	Size area_size;
+	Size area_limit; /* the batch is full once its area passes this */
+	HpBatchColumn columns[FLEXIBLE_ARRAY_MEMBER];
+} HpBatch;
 
-/* One field of several rows. */
+extern HpColumnType hp_column_type(Oid type);
+
+/* Bytes of entries in one row. */
+extern Size hp_row_width(const HpRowType *type);
+extern bool hp_row_has_area(const HpRowType *type);
+
+/* All memory is in the current context. */
+extern HpBatch *hp_batch_create(const HpRowType *type, uint32 capacity);
+extern void hp_batch_grow(HpBatch *rows, uint32 capacity);
+extern void hp_batch_reset(HpBatch *rows);
+extern void hp_batch_free(HpBatch *rows);
+
+/* Rows without memory, for the caller to point at others'. */
+extern HpBatch *hp_batch_create_view(const HpRowType *type);
+
+/* Keep null flags from here on.  The column has this many rows so far. */
+extern void hp_column_start_nulls(HpBatchColumn *data, uint32 rows);
+
+/* One field of a few hundred rows, as PostgreSQL holds values. */
 typedef struct HpField
 {
 	const Datum *values;
 	const bool *nulls; /* may be NULL if none is */
 } HpField;
 
-typedef struct HpBatch HpBatch;
-
-/* Takes batch->rows, and leaves empty rows in their place. */
-typedef void (*HpBatchConsumer)(HpBatch *batch);
-
-struct HpBatch
-{
-	const HpInput *input;
-	HpRows *rows;
-	Size heap_limit;  /* a batch ends when its heap passes this */
-	uint64 order;	  /* this batch's place in the source */
-	int64 rows_seen;  /* so far, dropped ones included */
-	int64 null_keys;  /* rows so far whose key was all NULL */
-	bool may_overlap; /* the reader runs no plan, so it waits on no lock */
-	MemoryContext hash_context;
-	struct HpPending *pending; /* rows that were added one by one */
-	HpBatchConsumer consume;
-};
-
-/* All memory is in the current context. */
-extern void hp_batch_init(HpBatch *batch, const HpInput *input, uint32 capacity,
-						  Size heap_limit, HpBatchConsumer consume);
-
-extern void hp_batch_add(HpBatch *batch, const Datum *fields,
-						 const bool *nulls);
-
-/* hp_batch_add() for a few hundred rows, a column at a time. */
-extern void hp_batch_add_many(HpBatch *batch, const HpField *fields,
-							  uint32 count);
-
-/* Hand over the rows so far, if there are any. */
-extern void hp_batch_flush(HpBatch *batch);
-
 /*
- * Add all of a plan's rows, whose columns are the input's fields.  A bare
- * sequential scan, parallel or not, is read a page at a time.
+ * Set a column of the next rows from a field's, which start at "first".
+ * The caller raises the count when they are whole.
  */
-extern void hp_read_plan(HpBatch *batch, PlanState *plan);
+extern void hp_batch_set_column(HpBatch *rows, int column, const HpField *field,
+								uint32 first, uint32 count);
 
-/* Add the elements of a flat array: field 0, with their int4 position as 1. */
-struct ArrayType;
-extern void hp_read_array(HpBatch *batch, struct ArrayType *array);
+/* Copy rows of the same type to the end of "to", which must have room. */
+extern void hp_batch_append(HpBatch *to, const HpBatch *from, uint32 first,
+							uint32 count);
+
+static inline bool
+hp_batch_is_full(const HpBatch *rows)
+{
+	return rows->count == rows->capacity || rows->area_used > rows->area_limit;
+}
+
+static inline Size
+hp_area_value_size(const HpColumnType *type, const char *value)
+{
+	return att_addlength_pointer(0, type->typlen, value);
+}
+
+/* The place for a value in a area, at or after "used". */
+static inline Size
+hp_area_align(const HpColumnType *type, const char *value, Size used)
+{
+	return type->typlen == -1 && VARATT_IS_1B(value) ? used : MAXALIGN(used);
+}
+
+static inline bool
+hp_batch_isnull(const HpBatch *rows, int column, uint32 row)
+{
+	return rows->columns[column].has_nulls && rows->columns[column].nulls[row];
+}
+
+/* A value that is not NULL.  It may point into the rows. */
+static inline Datum
+hp_batch_value(const HpBatch *rows, int column, uint32 row)
+{
+	const HpColumnType *type = &rows->type->columns[column];
+	char *entry = rows->columns[column].entries + (Size) row * type->width;
+
+	if (type->in_area)
+		return PointerGetDatum(rows->area + *(HpAreaOffset *) entry);
+	return fetch_att(entry, type->byval, type->typlen);
+}
 
 #endif /* HASHPART_BATCH_H */

@@ -15,7 +15,7 @@
 #include "compat.h"
 #include "source/key.h"
 
-#define MIX64_SEED 1
+StaticAssertDecl(HP_POSTGRES_SEED == HASH_PARTITION_SEED, "wrong seed");
 
 void
 hp_key_check_width(HpHash hash, int ncolumns)
@@ -102,6 +102,42 @@ hp_key_set_type(HpKey *key, int column, Oid type, Oid collation,
 		key->columns[column].word = HP_WORD_NONE;
 }
 
+HpKeyMethod
+hp_key_method(const HpKey *key, int column, Oid type)
+{
+	const HpKeyColumn *source = &key->columns[column];
+	Oid function = source->extended_hash.fn_oid;
+	Oid base = getBaseType(type);
+
+	if (source->word != HP_WORD_NONE && key->hash != HP_HASH_POSTGRES)
+		return HP_KEY_RAW;
+	if (word_kind(function) != HP_WORD_NONE || base == BOOLOID)
+		return HP_KEY_INTEGER;
+	if (base == BYTEAOID)
+		return HP_KEY_TEXT;
+
+	switch (function)
+	{
+		case F_HASHFLOAT4EXTENDED:
+			return HP_KEY_FLOAT4;
+		case F_HASHFLOAT8EXTENDED:
+			return FLOAT8PASSBYVAL ? HP_KEY_FLOAT8 : HP_KEY_OTHER;
+		case F_UUID_HASH_EXTENDED:
+			return HP_KEY_FIXED;
+		case F_HASH_NUMERIC_EXTENDED:
+			return HP_KEY_NUMERIC;
+		case F_HASHTEXTEXTENDED:
+		case F_HASHBPCHAREXTENDED:
+			if (!OidIsValid(source->collation) ||
+				!get_collation_isdeterministic(source->collation))
+				return HP_KEY_OTHER;
+			return function == F_HASHTEXTEXTENDED ? HP_KEY_TEXT :
+													HP_KEY_PADDED_TEXT;
+		default:
+			return HP_KEY_OTHER;
+	}
+}
+
 static inline int64
 word_of(HpWordKind kind, Datum value)
 {
@@ -112,12 +148,14 @@ word_of(HpWordKind kind, Datum value)
 	return DatumGetInt64(value);
 }
 
-static uint64
-call_hash_function(HpKeyColumn *column, Datum value, uint64 seed)
+uint64
+hp_key_call_function(HpKey *key, int column, Datum value)
 {
-	return DatumGetUInt64(FunctionCall2Coll(&column->extended_hash,
-											column->collation, value,
-											UInt64GetDatum(seed)));
+	HpKeyColumn *source = &key->columns[column];
+
+	return DatumGetUInt64(
+		FunctionCall2Coll(&source->extended_hash, source->collation, value,
+						  UInt64GetDatum(hp_hash_seed(key->hash))));
 }
 
 uint64
@@ -128,11 +166,10 @@ hp_key_combine(HpKey *key, int column, uint64 row_hash, Datum value)
 
 	if (source->word == HP_WORD_NONE)
 	{
-		if (key->hash == HP_HASH_MIX64)
-			return hp_mix64_combine(
-				row_hash, call_hash_function(source, value, MIX64_SEED));
-		return hp_postgres_combine(
-			row_hash, call_hash_function(source, value, HASH_PARTITION_SEED));
+		uint64 hash = hp_key_call_function(key, column, value);
+
+		return key->hash == HP_HASH_MIX64 ? hp_mix64_combine(row_hash, hash) :
+											hp_postgres_combine(row_hash, hash);
 	}
 
 	word = word_of(source->word, value);

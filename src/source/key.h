@@ -7,7 +7,7 @@
 
 #include "fmgr.h"
 
-#include "lib/hash.h"
+#include "lib/pipeline.h"
 
 /* How a column's value becomes the integer that its hash function hashes. */
 typedef enum HpWordKind
@@ -52,6 +52,12 @@ extern void hp_key_set_type(HpKey *key, int column, Oid type, Oid collation,
  */
 extern void hp_key_set_function(HpKey *key, int column, Oid function,
 								Oid collation);
+
+/* How a pipeline hashes a column that hp_key_set_type() gave this type. */
+extern HpKeyMethod hp_key_method(const HpKey *key, int column, Oid type);
+
+/* What the column's own hash function gives for a value that is not NULL. */
+extern uint64 hp_key_call_function(HpKey *key, int column, Datum value);
 
 /* Add a value that is not NULL to a row hash, which starts at 0. */
 extern uint64 hp_key_combine(HpKey *key, int column, uint64 row_hash,

@@ -2,10 +2,11 @@
  * pages.c
  *		Read a heap a page at a time.
  *
- * heap_getnext() is called once for each page.  That leaves visibility,
- * serializable conflicts, read-ahead and the sharing of a parallel scan to the
- * core, which lists the page's visible tuples and keeps it pinned.  We take the
- * fields of all those tuples, and tell the scan that it stands on the last.
+ * In a scan, heap_getnext() is called once for each page.  That leaves
+ * visibility, serializable conflicts, read-ahead and the sharing of a parallel
+ * scan to the core, which lists the page's visible tuples and keeps it pinned.
+ * We take the fields of all those tuples, and tell the scan that it stands on
+ * the last.
  *
  * Tuples are taken apart a column at a time.  If none on the page has a NULL or
  * ends early, the leading fixed-width columns are at the same offsets in all,
@@ -18,8 +19,8 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "source/pages.h"
@@ -32,20 +33,22 @@ typedef struct PageColumn
 	bool has_nulls;
 } PageColumn;
 
-typedef struct PageReader
+struct HpPageReader
 {
-	HeapScanDesc scan;
+	Oid relid;
 	TupleDesc descriptor;
 	AttrNumber last_attnum;
 	PageColumn **columns; /* by attribute number; NULL if not wanted */
 	PageColumn unwanted;
+	int nfields;
+	const AttrNumber *attnums; /* for each field; 0 if it is not wanted */
 
 	/* The current page's visible tuples */
 	int count;
 	HeapTupleHeader tuples[MaxHeapTuplesPerPage];
 	uint32 offsets[MaxHeapTuplesPerPage]; /* of each one's next attribute */
 	ItemPointerData tids[MaxHeapTuplesPerPage];
-} PageReader;
+};
 
 static AttrNumber
 stored_attribute(Expr *expression)
@@ -90,28 +93,30 @@ hp_is_bare_scan(PlanState *plan, int nfields, AttrNumber *attnums)
 }
 
 static void
-want_attribute(PageReader *reader, AttrNumber attnum)
+want_attribute(HpPageReader *reader, AttrNumber attnum)
 {
 	if (reader->columns[attnum] == NULL)
 		reader->columns[attnum] = palloc0(sizeof(PageColumn));
 	reader->last_attnum = Max(reader->last_attnum, attnum);
 }
 
-static PageReader *
-create_reader(const HpInput *input, TableScanDesc scan,
-			  const AttrNumber *attnums)
+HpPageReader *
+hp_page_reader_create(Relation table, int nfields, const AttrNumber *attnums)
 {
-	PageReader *reader = palloc0(sizeof(PageReader));
-	TupleDesc descriptor = RelationGetDescr(scan->rs_rd);
+	HpPageReader *reader = palloc0(sizeof(HpPageReader));
+	TupleDesc descriptor = RelationGetDescr(table);
 	int below_zero = -FirstLowInvalidHeapAttributeNumber;
 	PageColumn **columns =
 		palloc0((below_zero + 1 + descriptor->natts) * sizeof(PageColumn *));
 
-	reader->scan = (HeapScanDesc) scan;
+	reader->relid = RelationGetRelid(table);
 	reader->descriptor = descriptor;
 	reader->columns = columns + below_zero;
-	for (int i = 0; i < input->nused; i++)
-		want_attribute(reader, attnums[input->used_fields[i]]);
+	reader->nfields = nfields;
+	reader->attnums = attnums;
+	for (int i = 0; i < nfields; i++)
+		if (attnums[i] != InvalidAttrNumber)
+			want_attribute(reader, attnums[i]);
 	return reader;
 }
 
@@ -126,18 +131,16 @@ has_null_up_to(HeapTupleHeader tuple, AttrNumber attnum)
 
 /* List the visible tuples, and say whether all have every wanted attribute. */
 static bool
-find_tuples(PageReader *reader)
+find_tuples(HpPageReader *reader, Page page, const OffsetNumber *items,
+			int count)
 {
-	HeapScanDesc scan = reader->scan;
-	Page page = BufferGetPage(scan->rs_cbuf);
 	AttrNumber last_attnum = reader->last_attnum;
-	int count = (int) scan->rs_ntuples;
 	bool regular = true;
 
 	for (int i = 0; i < count; i++)
 	{
-		HeapTupleHeader tuple = (HeapTupleHeader) PageGetItem(
-			page, PageGetItemId(page, scan->rs_vistuples[i]));
+		HeapTupleHeader tuple =
+			(HeapTupleHeader) PageGetItem(page, PageGetItemId(page, items[i]));
 
 		reader->tuples[i] = tuple;
 		if (unlikely(HeapTupleHeaderGetNatts(tuple) < last_attnum ||
@@ -150,7 +153,7 @@ find_tuples(PageReader *reader)
 }
 
 static pg_attribute_always_inline void
-fetch_at_offset(const PageReader *reader, PageColumn *column, uint32 offset,
+fetch_at_offset(const HpPageReader *reader, PageColumn *column, uint32 offset,
 				bool byval, int length)
 {
 	int count = reader->count;
@@ -167,7 +170,7 @@ fetch_at_offset(const PageReader *reader, PageColumn *column, uint32 offset,
 
 /* On a regular page.  Returns the first attribute that is left to walk. */
 static AttrNumber
-fetch_fixed_attributes(PageReader *reader, uint32 *offset)
+fetch_fixed_attributes(HpPageReader *reader, uint32 *offset)
 {
 	for (AttrNumber attnum = 1; attnum <= reader->last_attnum; attnum++)
 	{
@@ -194,7 +197,7 @@ fetch_fixed_attributes(PageReader *reader, uint32 *offset)
 
 /* One step of heap_deform_tuple(), in every tuple. */
 static pg_attribute_always_inline void
-walk_attribute(PageReader *reader, AttrNumber attnum, bool regular)
+walk_attribute(HpPageReader *reader, AttrNumber attnum, bool regular)
 {
 	Form_pg_attribute type = TupleDescAttr(reader->descriptor, attnum - 1);
 	PageColumn *column =
@@ -233,7 +236,7 @@ walk_attribute(PageReader *reader, AttrNumber attnum, bool regular)
 }
 
 static void
-fetch_attributes(PageReader *reader, bool regular)
+fetch_attributes(HpPageReader *reader, bool regular)
 {
 	uint32 offset = 0;
 	AttrNumber attnum = regular ? fetch_fixed_attributes(reader, &offset) : 1;
@@ -249,69 +252,83 @@ fetch_attributes(PageReader *reader, bool regular)
 }
 
 static void
-fetch_system_attributes(PageReader *reader)
+fetch_system_attributes(HpPageReader *reader, Buffer buffer,
+						const OffsetNumber *items)
 {
-	HeapScanDesc scan = reader->scan;
 	PageColumn *tableoid = reader->columns[TableOidAttributeNumber];
 	PageColumn *ctid = reader->columns[SelfItemPointerAttributeNumber];
 
 	for (int i = 0; tableoid != NULL && i < reader->count; i++)
-		tableoid->values[i] =
-			ObjectIdGetDatum(RelationGetRelid(scan->rs_base.rs_rd));
+		tableoid->values[i] = ObjectIdGetDatum(reader->relid);
 
 	for (int i = 0; ctid != NULL && i < reader->count; i++)
 	{
-		ItemPointerSet(&reader->tids[i], scan->rs_cblock,
-					   scan->rs_vistuples[i]);
+		ItemPointerSet(&reader->tids[i], BufferGetBlockNumber(buffer),
+					   items[i]);
 		ctid->values[i] = PointerGetDatum(&reader->tids[i]);
 	}
 }
 
-static void
-read_page(PageReader *reader)
+void
+hp_page_read(HpPageReader *reader, Buffer buffer, const OffsetNumber *items,
+			 int count, HpField *fields)
 {
-	HeapScanDesc scan = reader->scan;
-	Relation table = scan->rs_base.rs_rd;
+	fetch_attributes(reader,
+					 find_tuples(reader, BufferGetPage(buffer), items, count));
+	fetch_system_attributes(reader, buffer, items);
 
-	fetch_attributes(reader, find_tuples(reader));
-	fetch_system_attributes(reader);
+	for (int i = 0; i < reader->nfields; i++)
+	{
+		const PageColumn *column = reader->columns[reader->attnums[i]];
 
-	/* heap_getnext() has counted the first tuple. */
-	if (table->pgstat_info != NULL)
-		HP_TUPLES_RETURNED(table->pgstat_info) += reader->count - 1;
-	scan->rs_cindex = reader->count - 1;
+		if (column != NULL)
+			fields[i] = (HpField){column->values,
+								  column->has_nulls ? column->nulls : NULL};
+	}
 }
 
-int64
-hp_read_pages(HpBatch *batch, TableScanDesc scan, const AttrNumber *attnums)
+uint32
+hp_page_read_next(HpPageReader *reader, TableScanDesc table_scan,
+				  HpField *fields)
 {
-	const HpInput *input = batch->input;
-	MemoryContext context = AllocSetContextCreate(
-		CurrentMemoryContext, "hashpart pages", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(context);
-	PageReader *reader = create_reader(input, scan, attnums);
-	HpField *fields = palloc0(input->nfields * sizeof(HpField));
-	int64 rows = 0;
+	HeapScanDesc scan = (HeapScanDesc) table_scan;
+	int count;
 
-	MemoryContextSwitchTo(caller);
-	if (!(scan->rs_flags & SO_ALLOW_PAGEMODE))
+	if (!(table_scan->rs_flags & SO_ALLOW_PAGEMODE))
 		elog(ERROR, "heap scan is not in page-at-a-time mode");
 
-	while (heap_getnext(scan, ForwardScanDirection) != NULL)
-	{
-		CHECK_FOR_INTERRUPTS();
-		read_page(reader);
-		for (int i = 0; i < input->nused; i++)
-		{
-			int field = input->used_fields[i];
-			const PageColumn *column = reader->columns[attnums[field]];
+	CHECK_FOR_INTERRUPTS();
+	if (heap_getnext(table_scan, ForwardScanDirection) == NULL)
+		return 0;
+	count = (int) scan->rs_ntuples;
+	hp_page_read(reader, scan->rs_cbuf, scan->rs_vistuples, count, fields);
 
-			fields[field] = (HpField){column->values,
-									  column->has_nulls ? column->nulls : NULL};
-		}
-		hp_batch_add_many(batch, fields, reader->count);
-		rows += reader->count;
+	/* heap_getnext() has counted the first tuple. */
+	hp_count_returned_tuples(table_scan->rs_rd, count - 1);
+	scan->rs_cindex = count - 1;
+	return count;
+}
+
+void
+hp_count_returned_tuples(Relation table, int64 count)
+{
+	if (table->pgstat_info != NULL)
+		HP_TUPLES_RETURNED(table->pgstat_info) += count;
+}
+
+void
+hp_scan_blocks(TableScanDesc *scan, Relation table, BlockNumber first,
+			   BlockNumber count)
+{
+	if (*scan == NULL)
+		*scan = table_beginscan_strat(table, GetActiveSnapshot(), 0, NULL, true,
+									  false);
+	else
+	{
+		/* Without the flag, a new range is not counted as a new scan. */
+		(*scan)->rs_flags &= ~SO_TYPE_SEQSCAN;
+		table_rescan(*scan, NULL);
+		(*scan)->rs_flags |= SO_TYPE_SEQSCAN;
 	}
-	MemoryContextDelete(context);
-	return rows;
+	heap_setscanlimits(*scan, first, count);
 }

@@ -5,7 +5,12 @@
 #ifndef HASHPART_PAGES_H
 #define HASHPART_PAGES_H
 
+#include "access/tableam.h"
+#include "nodes/execnodes.h"
+
 #include "source/batch.h"
+
+typedef struct HpPageReader HpPageReader;
 
 /*
  * Is this a sequential scan of a heap that only returns stored columns?  If so,
@@ -14,11 +19,25 @@
 extern bool hp_is_bare_scan(PlanState *plan, int nfields, AttrNumber *attnums);
 
 /*
- * Add the rest of a heap scan's rows, and return their number.  "attnums" has
- * an attribute for each of the input's fields, and may name ctid and tableoid.
- * The caller has checked privileges.
+ * "attnums" has an attribute for each field, or 0 for one that is not wanted,
+ * and may name ctid and tableoid.  The caller has checked privileges.
  */
-extern int64 hp_read_pages(HpBatch *batch, struct TableScanDescData *scan,
-						   const AttrNumber *attnums);
+extern HpPageReader *hp_page_reader_create(Relation table, int nfields,
+										   const AttrNumber *attnums);
+
+/* Set the fields of these tuples.  They point into the pinned buffer. */
+extern void hp_page_read(HpPageReader *reader, Buffer buffer,
+						 const OffsetNumber *items, int count, HpField *fields);
+
+/* The same for a scan's next page.  Returns its rows, or 0 after the last. */
+extern uint32 hp_page_read_next(HpPageReader *reader, TableScanDesc scan,
+								HpField *fields);
+
+/* Aim a scan at a range of blocks.  If *scan is NULL it is begun first. */
+extern void hp_scan_blocks(TableScanDesc *scan, Relation table,
+						   BlockNumber first, BlockNumber count);
+
+/* Add to the table's seq_tup_read. */
+extern void hp_count_returned_tuples(Relation table, int64 count);
 
 #endif /* HASHPART_PAGES_H */

@@ -1,34 +1,52 @@
 /*
  * tables.h
- *		Read the heaps of a bare plan, in ranges of blocks.
+ *		The heaps behind a plan of nothing but bare scans.
  */
 #ifndef HASHPART_TABLES_H
 #define HASHPART_TABLES_H
 
-#include "source/batch.h"
+#include "nodes/execnodes.h"
 
-/* One piece of memory without pointers, which processes may share. */
-typedef struct HpTables HpTables;
+typedef struct HpTable
+{
+	Oid relid;
+	Oid relfilenode;
+	BlockNumber blocks; /* any later ones hold no row that the snapshot sees */
+} HpTable;
+
+typedef struct HpTables
+{
+	int count;
+	HpTable *tables; /* in the plan's order */
+	int nfields;
+	AttrNumber *attnums; /* "nfields" for each table in turn */
+
+	uint64 blocks;
+	Cost cost;
+	bool any_temporary;
+	int parallel_workers; /* the highest storage parameter, or -1 */
+} HpTables;
 
 /*
- * The tables behind a plan of nothing but bare scans, in its order; else NULL.
- * The plan has been started, which checked privileges and locked them.
+ * NULL unless the plan is of that kind.  It has been started, which checked
+ * privileges and locked the tables.
  */
 extern HpTables *hp_tables_of_plan(PlanState *plan, int nfields);
 
-extern Size hp_tables_size(const HpTables *tables);
+/* One locked heap, whose fields are the given attributes. */
+extern HpTables *hp_tables_of_relation(Relation relation, int nfields,
+									   const AttrNumber *attnums);
 
-/* The workers that the server's settings give to reading these tables. */
-extern int hp_tables_workers(const HpTables *tables);
+/* The workers that the server's settings give to reading so many blocks. */
+extern int hp_tables_workers(const HpTables *tables, uint64 blocks);
 
-/*
- * Copy the tables to shared memory, where this many processes will read.  The
- * caller would like no range to be less than "least_share" of the whole.
- */
-extern void hp_tables_share(HpTables *shared, const HpTables *tables,
-							int processes, double least_share);
+/* Raise an error if this transaction has since dropped or rewritten a table. */
+extern void hp_tables_check_unchanged(const HpTables *tables);
 
-/* Claim ranges and read them, until none is left. */
-extern void hp_tables_read(HpTables *tables, HpBatch *batch);
+static inline const AttrNumber *
+hp_table_attnums(const HpTables *tables, int table)
+{
+	return tables->attnums + (Size) table * tables->nfields;
+}
 
 #endif /* HASHPART_TABLES_H */

@@ -51,7 +51,7 @@ struct HpCursor
 	binaryheap *heap;
 	RunReader *current;
 	HpSlice slice;
-	HpRows *view;
+	HpBatch *view;
 	Size window_size;
 	HpBuffer large_slice; /* one that does not fit a window */
 };
@@ -151,7 +151,7 @@ hp_cursor_open(HpStore *store, int set, const HpRowType *type, Size memory)
 	cursor->readers = palloc_extended(cursor->nruns * sizeof(RunReader),
 									  MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 	cursor->heap = binaryheap_allocate(cursor->nruns, compare_readers, NULL);
-	cursor->view = hp_rows_create_view(type);
+	cursor->view = hp_batch_create_view(type);
 	cursor->large_slice = hp_buffer();
 
 	for (int i = 0; i < cursor->nruns; i++)
@@ -238,12 +238,13 @@ hp_cursor_next(HpCursor *cursor)
 
 	reader = (RunReader *) DatumGetPointer(binaryheap_first(cursor->heap));
 	cursor->current = reader;
-	cursor->slice = (HpSlice){reader->entry.partition, reader->entry.rows,
-							  reader->entry.end - reader->slice_start};
+	cursor->slice =
+		(HpSlice){reader->entry.partition, reader->entry.rows,
+				  reader->entry.end - reader->slice_start, reader->run->order};
 	return &cursor->slice;
 }
 
-const HpRows *
+const HpBatch *
 hp_cursor_rows(HpCursor *cursor)
 {
 	RunReader *reader = cursor->current;

@@ -8,7 +8,7 @@
 #ifndef HASHPART_CURSOR_H
 #define HASHPART_CURSOR_H
 
-#include "source/rows.h"
+#include "source/batch.h"
 #include "spill/store.h"
 
 typedef struct HpCursor HpCursor;
@@ -18,6 +18,7 @@ typedef struct HpSlice
 	uint32 partition;
 	uint32 rows;
 	Size bytes;
+	uint64 order; /* its run's */
 } HpSlice;
 
 /*
@@ -34,6 +35,6 @@ extern void hp_cursor_seek(HpCursor *cursor, uint32 first, uint32 end);
 extern const HpSlice *hp_cursor_next(HpCursor *cursor);
 
 /* The current slice's rows: read-only, and valid until the cursor moves. */
-extern const HpRows *hp_cursor_rows(HpCursor *cursor);
+extern const HpBatch *hp_cursor_rows(HpCursor *cursor);
 
 #endif /* HASHPART_CURSOR_H */

@@ -9,7 +9,7 @@
 #define PREFETCH_DISTANCE 16
 
 Size
-hp_run_size_bound(const HpRows *rows, uint32 slices)
+hp_run_size_bound(const HpBatch *rows, uint32 slices)
 {
 	const HpRowType *type = rows->type;
 	Size slice_overhead =
@@ -25,10 +25,10 @@ hp_run_size_bound(const HpRows *rows, uint32 slices)
 			slice_overhead += MAXIMUM_ALIGNOF;
 			row_size += sizeof(bool);
 		}
-		if (type->columns[i].in_heap)
+		if (type->columns[i].in_area)
 			row_size += MAXIMUM_ALIGNOF;
 	}
-	return slices * slice_overhead + rows->count * row_size + rows->heap_used;
+	return slices * slice_overhead + rows->count * row_size + rows->area_used;
 }
 
 /* Pad with zeroes, since a run may go to a file. */
@@ -47,15 +47,15 @@ write_part(char *position, const void *part, Size size)
 	return position + pad(position, size, MAXALIGN(size));
 }
 
-/* Copy a column's values to the slice's heap, and point its entries there. */
+/* Copy a column's values to the slice's area, and point its entries there. */
 static Size
-write_heap_values(char *heap, Size used, HpHeapOffset *entries,
+write_area_values(char *area, Size used, HpAreaOffset *entries,
 				  const bool *nulls, uint32 count, const HpColumnType *type,
-				  const char *old_heap)
+				  const char *old_area)
 {
-	/* The values are all over the old heap, so ask for them at once. */
+	/* The values are all over the old area, so ask for them at once. */
 	for (uint32 i = 0; i < Min(count, PREFETCH_DISTANCE); i++)
-		__builtin_prefetch(old_heap + entries[i]);
+		__builtin_prefetch(old_area + entries[i]);
 
 	for (uint32 i = 0; i < count; i++)
 	{
@@ -63,21 +63,21 @@ write_heap_values(char *heap, Size used, HpHeapOffset *entries,
 		Size size;
 
 		if (i + PREFETCH_DISTANCE < count)
-			__builtin_prefetch(old_heap + entries[i + PREFETCH_DISTANCE]);
+			__builtin_prefetch(old_area + entries[i + PREFETCH_DISTANCE]);
 		if (nulls != NULL && nulls[i])
 			continue;
-		value = old_heap + entries[i];
-		size = hp_heap_value_size(type, value);
-		used = pad(heap, used, hp_heap_align(type, value, used));
-		memcpy(heap + used, value, size);
-		entries[i] = (HpHeapOffset) used;
+		value = old_area + entries[i];
+		size = hp_area_value_size(type, value);
+		used = pad(area, used, hp_area_align(type, value, used));
+		memcpy(area + used, value, size);
+		entries[i] = (HpAreaOffset) used;
 		used += size;
 	}
 	return used;
 }
 
 static Size
-write_heap(char *slice, char *heap, const HpRows *rows, uint32 count)
+write_area(char *slice, char *area, const HpBatch *rows, uint32 count)
 {
 	const HpRowType *type = rows->type;
 	char *position = slice + MAXALIGN(type->ncolumns);
@@ -88,24 +88,24 @@ write_heap(char *slice, char *heap, const HpRows *rows, uint32 count)
 		char *flags =
 			position + MAXALIGN((Size) count * type->columns[i].width);
 
-		if (type->columns[i].in_heap)
-			used = write_heap_values(heap, used, (HpHeapOffset *) position,
+		if (type->columns[i].in_area)
+			used = write_area_values(area, used, (HpAreaOffset *) position,
 									 slice[i] ? (bool *) flags : NULL, count,
-									 &type->columns[i], rows->heap);
+									 &type->columns[i], rows->area);
 		position = flags + (slice[i] ? MAXALIGN(count) : 0);
 	}
-	return pad(heap, used, MAXALIGN(used));
+	return pad(area, used, MAXALIGN(used));
 }
 
 Size
-hp_slice_write(char *slice, const HpRows *rows, uint32 first, uint32 count)
+hp_slice_write(char *slice, const HpBatch *rows, uint32 first, uint32 count)
 {
 	const HpRowType *type = rows->type;
 	char *position = slice + pad(slice, 0, MAXALIGN(type->ncolumns));
 
 	for (int i = 0; i < type->ncolumns; i++)
 	{
-		const HpVector *column = &rows->columns[i];
+		const HpBatchColumn *column = &rows->columns[i];
 		Size width = type->columns[i].width;
 
 		position = write_part(position, column->entries + first * width,
@@ -118,20 +118,20 @@ hp_slice_write(char *slice, const HpRows *rows, uint32 first, uint32 count)
 		}
 	}
 
-	if (rows->heap_used > 0)
-		position += write_heap(slice, position, rows, count);
+	if (rows->area_used > 0)
+		position += write_area(slice, position, rows, count);
 	return position - slice;
 }
 
 void
-hp_slice_view(HpRows *view, const char *slice, Size size, uint32 count)
+hp_slice_view(HpBatch *view, const char *slice, Size size, uint32 count)
 {
 	const HpRowType *type = view->type;
 	char *position = unconstify(char *, slice) + MAXALIGN(type->ncolumns);
 
 	for (int i = 0; i < type->ncolumns; i++)
 	{
-		HpVector *column = &view->columns[i];
+		HpBatchColumn *column = &view->columns[i];
 
 		column->entries = position;
 		position += MAXALIGN((Size) count * type->columns[i].width);
@@ -141,6 +141,6 @@ hp_slice_view(HpRows *view, const char *slice, Size size, uint32 count)
 			position += MAXALIGN(count);
 	}
 	view->count = view->capacity = count;
-	view->heap = position;
-	view->heap_used = view->heap_size = slice + size - position;
+	view->area = position;
+	view->area_used = view->area_size = slice + size - position;
 }

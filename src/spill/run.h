@@ -7,14 +7,14 @@
  *
  *		for each column, a byte that says whether it has NULLs
  *		for each column, its entries, then its null flags if it has any
- *		the heap, to whose start the entries of its values are relative
+ *		the area, to whose start the entries of its values are relative
  *
  * with each part padded to MAXALIGN.  Runs never outlive a statement.
  */
 #ifndef HASHPART_RUN_H
 #define HASHPART_RUN_H
 
-#include "source/rows.h"
+#include "source/batch.h"
 
 /* With fewer rows than this, finding a slice costs more than copying it. */
 #define HP_ROWS_PER_SLICE 128
@@ -27,14 +27,14 @@ typedef struct HpRunEntry
 } HpRunEntry;
 
 /* No run of these rows with this many slices is larger. */
-extern Size hp_run_size_bound(const HpRows *rows, uint32 slices);
+extern Size hp_run_size_bound(const HpBatch *rows, uint32 slices);
 
 /* Write some of the rows as a slice, and return its size. */
-extern Size hp_slice_write(char *slice, const HpRows *rows, uint32 first,
+extern Size hp_slice_write(char *slice, const HpBatch *rows, uint32 first,
 						   uint32 count);
 
 /* Point a view at the rows in a slice. */
-extern void hp_slice_view(HpRows *view, const char *slice, Size size,
+extern void hp_slice_view(HpBatch *view, const char *slice, Size size,
 						  uint32 count);
 
 #endif /* HASHPART_RUN_H */

@@ -114,15 +114,41 @@ hp_arg_source(FunctionCallInfo fcinfo, int number)
 	return hp_source_from_text(TextDatumGetCString(source));
 }
 
+/* NIL unless the text is a list of names. */
+static List *
+split_names(const char *list)
+{
+	bool has_call = strchr(list, '(') != NULL && strchr(list, '"') == NULL;
+	List *names;
+
+	return !has_call && SplitIdentifierString(pstrdup(list), ',', &names) ?
+			   names :
+			   NIL;
+}
+
+List *
+hp_arg_columns(FunctionCallInfo fcinfo, int number)
+{
+	char *list =
+		TextDatumGetCString(hp_arg_not_null(fcinfo, number, "columns"));
+	List *names = split_names(list);
+
+	if (names == NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_NAME),
+			errmsg("columns \"%s\" is not a list of column names", list),
+			errhint(
+				"Separate names with commas, or pass NULL for all columns."));
+	return names;
+}
+
 static List *
 key_columns(FunctionCallInfo fcinfo, int number)
 {
 	char *key = TextDatumGetCString(hp_arg_not_null(fcinfo, number, "key"));
-	bool has_call = strchr(key, '(') != NULL && strchr(key, '"') == NULL;
-	List *names;
+	List *names = split_names(key);
 
-	if (has_call || !SplitIdentifierString(pstrdup(key), ',', &names) ||
-		names == NIL)
+	if (names == NIL)
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_INVALID_NAME),

@@ -11,7 +11,7 @@
 #include "utils/array.h"
 
 #include "lib/hash.h"
-#include "source/scan.h"
+#include "executor/scan.h"
 
 extern Datum hp_arg_not_null(FunctionCallInfo fcinfo, int number,
 							 const char *name);
@@ -36,5 +36,8 @@ extern HpSourceArgument *hp_arg_source(FunctionCallInfo fcinfo, int number);
  * scan of its key and of the named values.
  */
 extern HpScan *hp_arg_scan(FunctionCallInfo fcinfo, List *values);
+
+/* A list of column names, as C strings. */
+extern List *hp_arg_columns(FunctionCallInfo fcinfo, int number);
 
 #endif /* HASHPART_ARGUMENTS_H */

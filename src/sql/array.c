@@ -11,12 +11,11 @@
 #include "sql/arguments.h"
 #include "sql/array_writer.h"
 #include "sql/result.h"
-#include "executor/collector.h"
+#include "executor/partition_sink.h"
 #include "spill/cursor.h"
-#include "executor/feeder.h"
 #include "settings.h"
 
-/* The fields that hp_read_array() gives. */
+/* The fields that hp_array_source() gives. */
 enum
 {
 	KEY_FIELD,
@@ -33,12 +32,13 @@ typedef struct ArrayCall
 	HpInput *input;
 } ArrayCall;
 
-typedef struct IdWriter
+typedef struct IdSink
 {
-	HpFeeder feeder;
+	HpSink sink;
+	uint32 partitions;
 	HpBuffer ids;
 	int32 *next;
-} IdWriter;
+} IdSink;
 
 static ArrayCall
 begin_array_call(FunctionCallInfo fcinfo, HpWorkKind kind)
@@ -69,15 +69,13 @@ collect_array(const ArrayCall *self)
 {
 	double bytes =
 		(double) VARSIZE(self->keys) +
-		(double) self->count * (sizeof(int32) + sizeof(HpHeapOffset));
+		(double) self->count * (sizeof(int32) + sizeof(HpAreaOffset));
 	HpStore *store =
 		hp_store_create(self->call, (HpStoreBudget){hp_run_memory(), bytes});
-	HpBatch *batch = hp_collector_begin(self->call, store, self->input,
-										(HpRunSet){0, self->partitions},
-										hp_batch_memory(1), self->count);
 
-	hp_read_array(batch, self->keys);
-	hp_collector_end(batch);
+	hp_partition_source(self->call, hp_array_source(self->input, self->keys),
+						store, (HpRunSet){0, self->partitions},
+						(HpShare){hp_batch_memory(1), self->count});
 	hp_store_publish(store);
 	return store;
 }
@@ -100,7 +98,7 @@ put_partitions(const ArrayCall *self, HpCursor *cursor, ReturnSetInfo *result)
 		for (; slice != NULL && slice->partition == partition;
 			 slice = hp_cursor_next(cursor))
 		{
-			const HpRows *rows = hp_cursor_rows(cursor);
+			const HpBatch *rows = hp_cursor_rows(cursor);
 
 			for (int i = 0; i < NUM_FIELDS; i++)
 				hp_array_append(&arrays[i], rows, i, 0, rows->count);
@@ -147,20 +145,22 @@ hashpart(PG_FUNCTION_ARGS)
 }
 
 static void
-prepare_ids(HpFeeder *feeder, int step)
+prepare_ids(HpSink *sink, HpBatchJob *work)
 {
-	feeder->job.partitions = feeder->plan.partitions;
-	feeder->job.ids = hp_buffer_reserve(&((IdWriter *) feeder)->ids,
-										feeder->job.rows * sizeof(uint32));
+	IdSink *self = (IdSink *) sink;
+
+	work->job.partitions = self->partitions;
+	work->job.ids =
+		hp_buffer_reserve(&self->ids, work->job.rows * sizeof(uint32));
 }
 
 static void
-absorb_ids(HpFeeder *feeder, int step)
+absorb_ids(HpSink *sink, const HpBatchJob *work)
 {
-	IdWriter *writer = (IdWriter *) feeder;
+	IdSink *self = (IdSink *) sink;
 
-	memcpy(writer->next, feeder->job.ids, feeder->job.rows * sizeof(int32));
-	writer->next += feeder->job.rows;
+	memcpy(self->next, work->job.ids, work->job.rows * sizeof(int32));
+	self->next += work->job.rows;
 }
 
 /* The caller sets the elements. */
@@ -185,18 +185,15 @@ PG_FUNCTION_INFO_V1(hashpart_ids);
 Datum
 hashpart_ids(PG_FUNCTION_ARGS)
 {
-	static const HpFeederMethods methods = {prepare_ids, absorb_ids};
 	ArrayCall self = begin_array_call(fcinfo, HP_WORK_COUNT);
 	ArrayType *ids = allocate_int_array(self.count);
-	IdWriter *writer = (IdWriter *) hp_feeder_begin(
-		sizeof(IdWriter), self.call, self.input,
-		(HpFeederPlan){&methods, 1, self.partitions, hp_batch_memory(1),
-					   self.count});
+	IdSink sink = {.sink = {prepare_ids, absorb_ids, 1, 1},
+				   .partitions = self.partitions,
+				   .ids = hp_buffer(),
+				   .next = (int32 *) ARR_DATA_PTR(ids)};
 
-	writer->ids = hp_buffer();
-	writer->next = (int32 *) ARR_DATA_PTR(ids);
-	hp_read_array(&writer->feeder.batch, self.keys);
-	hp_feeder_end(&writer->feeder);
+	hp_drive(self.call, hp_array_source(self.input, self.keys), &sink.sink,
+			 (HpShare){hp_batch_memory(1), self.count});
 	hp_call_end(self.call);
 	PG_RETURN_ARRAYTYPE_P(ids);
 }

@@ -79,29 +79,29 @@ append_varlena(HpArrayWriter *writer, struct varlena *value)
 }
 
 static inline void
-append_element(HpArrayWriter *writer, const HpRows *rows, int column,
+append_element(HpArrayWriter *writer, const HpBatch *rows, int column,
 			   uint32 row)
 {
 	const HpColumnType *type = &rows->type->columns[column];
 	char *value = rows->columns[column].entries + (Size) row * type->width;
 	Size size = type->width;
 
-	if (type->in_heap)
+	if (type->in_area)
 	{
-		value = rows->heap + *(HpHeapOffset *) value;
+		value = rows->area + *(HpAreaOffset *) value;
 		if (type->typlen == -1)
 		{
 			append_varlena(writer, (struct varlena *) value);
 			return;
 		}
-		size = hp_heap_value_size(type, value);
+		size = hp_area_value_size(type, value);
 	}
 	memcpy(extend(writer, size), value, size);
 }
 
 static void
-append_null_flags(HpArrayWriter *writer, const HpVector *vector, uint32 first,
-				  uint32 count)
+append_null_flags(HpArrayWriter *writer, const HpBatchColumn *data,
+				  uint32 first, uint32 count)
 {
 	bool *nulls = hp_buffer_reserve(&writer->nulls, writer->count + count);
 
@@ -109,36 +109,41 @@ append_null_flags(HpArrayWriter *writer, const HpVector *vector, uint32 first,
 		memset(nulls, false, writer->count);
 	writer->has_nulls = true;
 
-	if (vector->has_nulls)
-		memcpy(nulls + writer->count, vector->nulls + first, count);
+	if (data->has_nulls)
+		memcpy(nulls + writer->count, data->nulls + first, count);
 	else
 		memset(nulls + writer->count, false, count);
 }
 
+static inline bool
+any_is_null(const HpBatchColumn *data, uint32 first, uint32 count)
+{
+	return data->has_nulls && memchr(data->nulls + first, true, count) != NULL;
+}
+
 void
-hp_array_append(HpArrayWriter *writer, const HpRows *rows, int column,
+hp_array_append(HpArrayWriter *writer, const HpBatch *rows, int column,
 				uint32 first, uint32 count)
 {
 	const HpColumnType *type = &rows->type->columns[column];
-	const HpVector *vector = &rows->columns[column];
-	bool any_null =
-		vector->has_nulls && memchr(vector->nulls + first, true, count) != NULL;
+	const HpBatchColumn *data = &rows->columns[column];
+	bool any_null = any_is_null(data, first, count);
 
 	if (any_null || writer->has_nulls)
-		append_null_flags(writer, vector, first, count);
+		append_null_flags(writer, data, first, count);
 	writer->count += (int) count;
 
-	if (!any_null && !type->in_heap)
+	if (!any_null && !type->in_area)
 	{
 		Size size = (Size) count * type->width;
 
-		memcpy(extend(writer, size),
-			   vector->entries + (Size) first * type->width, size);
+		memcpy(extend(writer, size), data->entries + (Size) first * type->width,
+			   size);
 		return;
 	}
 
 	for (uint32 row = first; row < first + count; row++)
-		if (!hp_rows_isnull(rows, column, row))
+		if (!hp_batch_isnull(rows, column, row))
 			append_element(writer, rows, column, row);
 }
 
@@ -161,25 +166,54 @@ insert_null_bitmap(HpArrayWriter *writer)
 }
 
 static Datum
+write_header(const HpArrayWriter *writer, ArrayType *array, int count,
+			 Size size, int32 data_offset)
+{
+	SET_VARSIZE(array, count > 0 ? size : sizeof(ArrayType));
+	array->ndim = count > 0 ? 1 : 0;
+	array->dataoffset = data_offset;
+	array->elemtype = writer->element_type;
+	if (count > 0)
+	{
+		ARR_DIMS(array)[0] = count;
+		ARR_LBOUND(array)[0] = 1;
+	}
+	return PointerGetDatum(array);
+}
+
+void
+hp_array_borrow(HpArrayWriter *writer, const HpBatch *rows, int column,
+				uint32 first, uint32 count)
+{
+	const HpColumnType *type = &rows->type->columns[column];
+	char *elements = rows->columns[column].entries + (Size) first * type->width;
+
+	Assert(writer->count == 0);
+	if (type->in_area || any_is_null(&rows->columns[column], first, count) ||
+		(uintptr_t) elements % ALIGNOF_INT != 0)
+		hp_array_append(writer, rows, column, first, count);
+	else
+		writer->borrowed = write_header(
+			writer, (ArrayType *) (elements - HEADER_SIZE), (int) count,
+			HEADER_SIZE + (Size) count * type->width, 0);
+}
+
+static Datum
 finish_array(HpArrayWriter *writer)
 {
 	int32 data_offset = writer->has_nulls ? insert_null_bitmap(writer) : 0;
-	ArrayType *array = hp_buffer_reserve(&writer->array, writer->size);
+	Datum array = writer->borrowed;
 
-	SET_VARSIZE(array, writer->count > 0 ? writer->size : sizeof(ArrayType));
-	array->ndim = writer->count > 0 ? 1 : 0;
-	array->dataoffset = data_offset;
-	array->elemtype = writer->element_type;
-	if (writer->count > 0)
-	{
-		ARR_DIMS(array)[0] = writer->count;
-		ARR_LBOUND(array)[0] = 1;
-	}
+	if (array == 0)
+		array = write_header(writer,
+							 hp_buffer_reserve(&writer->array, writer->size),
+							 writer->count, writer->size, data_offset);
 
+	writer->borrowed = 0;
 	writer->count = 0;
 	writer->size = HEADER_SIZE;
 	writer->has_nulls = false;
-	return PointerGetDatum(array);
+	return array;
 }
 
 Size

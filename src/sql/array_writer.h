@@ -6,7 +6,7 @@
 #define HASHPART_ARRAY_WRITER_H
 
 #include "buffer.h"
-#include "source/rows.h"
+#include "source/batch.h"
 
 typedef struct HpArrayWriter
 {
@@ -17,12 +17,20 @@ typedef struct HpArrayWriter
 	HpBuffer array; /* room for a header, then the elements */
 	HpBuffer nulls; /* a bool for each element, if has_nulls */
 	bool has_nulls;
+	Datum borrowed; /* a whole array that lies elsewhere, or 0 */
 } HpArrayWriter;
 
 extern void hp_array_writer_init(HpArrayWriter *writer, Oid element_type);
 
 /* The column's type has the same representation as the element type. */
-extern void hp_array_append(HpArrayWriter *writer, const HpRows *rows,
+extern void hp_array_append(HpArrayWriter *writer, const HpBatch *rows,
+							int column, uint32 first, uint32 count);
+
+/*
+ * Make these rows the whole of the next array, without a copy if possible. That
+ * overwrites the ARR_OVERHEAD_NONULLS(1) bytes before the first one's entry.
+ */
+extern void hp_array_borrow(HpArrayWriter *writer, const HpBatch *rows,
 							int column, uint32 first, uint32 count);
 
 /* Bytes in several writers' arrays so far. */

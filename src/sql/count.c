@@ -9,10 +9,7 @@
 
 #include "sql/arguments.h"
 #include "sql/result.h"
-#include "executor/counter.h"
-
-/* Each is a pass over every batch. */
-#define MAX_CANDIDATES 1024
+#include "executor/count_sink.h"
 
 #define SPREAD_WIDTH 32
 
@@ -26,7 +23,7 @@ hashpart_offsets(PG_FUNCTION_ARGS)
 	ReturnSetInfo *result = hp_result_begin(fcinfo);
 	uint32 partitions = hp_arg_partitions(fcinfo, 2);
 	HpScan *scan = hp_arg_scan(fcinfo, NIL);
-	HpCounts counts = hp_count_source(scan, &partitions, 1);
+	HpCounts counts = hp_count_scan(scan, &partitions, 1);
 	int64 offset = 0;
 
 	hp_call_enter(scan->call, HP_PHASE_OUTPUT);
@@ -54,13 +51,13 @@ read_candidates(FunctionCallInfo fcinfo, int number, int *count)
 		ereport(ERROR,
 				(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				 errmsg("argument \"partitions\" must not contain nulls")));
-	if (*count > MAX_CANDIDATES)
+	if (*count > HP_MAX_CANDIDATES)
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 			 errmsg(
 				 "argument \"partitions\" must not have more than %d elements",
-				 MAX_CANDIDATES)));
+				 HP_MAX_CANDIDATES)));
 
 	candidates = palloc(*count * sizeof(uint32));
 	for (int i = 0; i < *count; i++)
@@ -137,7 +134,7 @@ hashpart_skew(PG_FUNCTION_ARGS)
 	HpScan *scan = hp_arg_scan(fcinfo, NIL);
 
 	/* The source runs once, even with no candidates. */
-	HpCounts counts = hp_count_source(
+	HpCounts counts = hp_count_scan(
 		scan, count > 0 ? candidates : &one_partition, Max(count, 1));
 
 	hp_call_enter(scan->call, HP_PHASE_OUTPUT);

@@ -11,7 +11,7 @@ TEST_PROGRAMS += $(ENGINE_TESTS)
 build/test/engine-hash: test/engine/hash.c test/engine/reference.c
 build/test/engine-cpu build/test/engine-cpu-sanitized: \
 	test/engine/cpu.c $(ENGINE_SUITE) $(CPU_ENGINE_SOURCES)
-build/test/engine-gpu: test/engine/gpu.c $(ENGINE_SUITE) build/test/with_cuda.$(with_cuda)
+build/test/engine-gpu: test/engine/gpu.c $(ENGINE_SUITE) build/with_cuda.$(with_cuda)
 
 build/test/engine-cpu-sanitized: ENGINE_TEST_FLAGS = -Og -g1 -DSANITIZED=true \
 	-fsanitize=address,undefined -fno-sanitize-recover=all
@@ -24,9 +24,3 @@ endif
 $(ENGINE_TESTS): $(ENGINE_TEST_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(PLAIN_CFLAGS) -o $@ $(filter %.c,$^) $(ENGINE_TEST_FLAGS)
-
-# Made afresh when with_cuda changes.
-build/test/with_cuda.$(with_cuda):
-	@mkdir -p $(@D)
-	@rm -f build/test/with_cuda.*
-	@touch $@

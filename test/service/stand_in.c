@@ -9,7 +9,7 @@
  *		open	the device cannot be opened
  *		full	device memory cannot be had
  *		pin		host memory cannot be pinned
- *		error	a job fails
+ *		error	a job or a pipeline fails
  *		crash	the service dies in a job
  *		hang	a job does not end; the file "hanging" appears meanwhile
  *
@@ -29,16 +29,12 @@
 
 #define NUM_DEVICES 2
 
-struct HpLane
-{
-	HpLayout layout;
-	_Alignas(16) char outputs[HP_CHUNK_BYTES];
-	char scratch[HP_LANE_SCRATCH_BYTES];
-};
+#define MEMORY (16384 * HP_MEGABYTE)
+#define TIMEOUT_MS 8000
 
-const int hp_device_timeout_ms = 8000;
-
+static HpEngine engine;
 static atomic_bool has_started;
+static _Thread_local const char *failure;
 
 static bool
 fault_is_on(const char *file)
@@ -46,45 +42,20 @@ fault_is_on(const char *file)
 	return access(file, F_OK) == 0;
 }
 
-bool
-hp_device_open(int number, HpText *name, HpText *reason)
+static void *
+allocate(size_t size)
 {
-	if (fault_is_on("fault.open"))
-		return hp_fail(reason, "injected fault: no driver");
-	if (number >= NUM_DEVICES)
-		return hp_fail(reason, "there is no CUDA device %d", number);
-	snprintf(name->text, sizeof(name->text), "CPU stand-in %d (tests only)",
-			 number);
-	return true;
+	if (!fault_is_on("fault.full"))
+		return hp_cpu_engine.allocate(size);
+	failure = "injected fault: the device is full";
+	return NULL;
 }
 
-bool
-hp_device_pin(void *chunk, HpText *reason)
+static void
+inject_faults(void)
 {
-	(void) chunk;
-	return !fault_is_on("fault.pin") ||
-		   hp_fail(reason, "injected fault: cannot pin");
-}
-
-void
-hp_device_unpin(void *chunk)
-{
-	(void) chunk;
-}
-
-HpLane *
-hp_lane_create(HpText *reason)
-{
-	HpLane *lane = fault_is_on("fault.full") ? NULL : malloc(sizeof(HpLane));
-
-	if (lane == NULL)
-		hp_fail(reason, "injected fault: the device is full");
-	return lane;
-}
-
-static bool
-inject_job_faults(HpText *reason)
-{
+	if (!atomic_exchange(&has_started, true))
+		return;
 	if (fault_is_on("fault.crash"))
 		raise(SIGKILL);
 	if (fault_is_on("fault.hang"))
@@ -94,28 +65,70 @@ inject_job_faults(HpText *reason)
 			poll(NULL, 0, 10);
 		unlink("hanging");
 	}
-	return !fault_is_on("fault.error") ||
-		   hp_fail(reason, "injected fault: illegal memory access");
+	if (fault_is_on("fault.error"))
+		failure = "injected fault: illegal memory access";
+}
+
+static void
+run_job(const HpJob *job, void *scratch)
+{
+	inject_faults();
+	hp_cpu_engine.run_job(job, scratch);
+}
+
+static void
+count(const HpExecution *execution, uint32_t *counts)
+{
+	inject_faults();
+	hp_cpu_engine.count(execution, counts);
+}
+
+static void
+emit(const HpExecution *execution, const HpEmit *rows)
+{
+	inject_faults();
+	hp_cpu_engine.emit(execution, rows);
+}
+
+static const char *
+finish(void)
+{
+	const char *injected = failure;
+
+	failure = NULL;
+	return injected ? injected : hp_cpu_engine.finish();
 }
 
 bool
-hp_lane_run(HpLane *lane, const HpJobShape *shape, void *chunk, HpText *reason)
+hp_device_open(int number, HpDevice *device, HpText *reason)
 {
-	const HpJob *job = &lane->layout.job;
+	if (fault_is_on("fault.open"))
+		return hp_fail(reason, "injected fault: no driver");
+	if (number >= NUM_DEVICES)
+		return hp_fail(reason, "there is no CUDA device %d", number);
 
-	if (atomic_exchange(&has_started, true) && !inject_job_faults(reason))
-		return false;
-
-	hp_lay_out(shape, chunk, lane->outputs, &lane->layout);
-	if ((job->kind == HP_JOB_MATCH ?
-			 hp_cpu_match_scratch(&job->match) :
-			 hp_cpu_partition_scratch(&job->partition)) > sizeof(lane->scratch))
-		return hp_fail(reason, "job needs too much scratch");
-
-	if (job->kind == HP_JOB_MATCH)
-		hp_cpu_match(&job->match, lane->scratch);
-	else
-		hp_cpu_partition(&job->partition, lane->scratch);
-	memcpy(chunk, lane->outputs, lane->layout.output_bytes);
+	engine = hp_cpu_engine;
+	engine.allocate = allocate;
+	engine.run_job = run_job;
+	engine.count = count;
+	engine.emit = emit;
+	engine.finish = finish;
+	*device = (HpDevice){&engine, {{0}}, MEMORY, TIMEOUT_MS};
+	snprintf(device->name.text, sizeof(device->name.text),
+			 "CPU stand-in %d (tests only)", number);
 	return true;
+}
+
+bool
+hp_device_pin(void *memory, size_t size, HpText *reason)
+{
+	(void) memory, (void) size;
+	return !fault_is_on("fault.pin") ||
+		   hp_fail(reason, "injected fault: cannot pin");
+}
+
+void
+hp_device_unpin(void *memory)
+{
+	(void) memory;
 }

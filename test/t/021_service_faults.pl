@@ -67,7 +67,7 @@ for my $case (
 
 for my $case (
 	[ error => 'injected fault: illegal memory access' ],
-	[ crash => 'the GPU service stopped unexpectedly' ])
+	[ crash => 'the hashpart service stopped unexpectedly' ])
 {
 	my ($name, $reason) = @$case;
 	my $pid = service_pid();

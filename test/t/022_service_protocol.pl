@@ -10,7 +10,7 @@ use Time::HiRes qw(sleep);
 use ServiceTest qw(begin finish resources run service_pid start_server
   status);
 
-my $VERSION = 1;
+my $VERSION = 2;
 my ($STATUS, $LEASE, $RUN, $RELEASE) = 1 .. 4;
 my @REPLIES = qw(none STATUS GRANT DONE FAILED REVOKED);
 my $MB = 1024 * 1024;

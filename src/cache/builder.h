@@ -1,0 +1,40 @@
+/*
+ * builder.h
+ *		Gather the rows of some pages, and send them as a segment.
+ */
+#ifndef HASHPART_BUILDER_H
+#define HASHPART_BUILDER_H
+
+#include "client/link.h"
+#include "source/batch.h"
+
+typedef struct HpSegmentBuilder
+{
+	HpRowType type;
+	const AttrNumber *attnums;
+	bool *is_numeric;
+	HpBatch *batch;
+	uint32 npages;
+	HpSegmentPage pages[HP_MAX_PATCH_PAGES];
+	StringInfoData payload; /* the latest that was sent */
+} HpSegmentBuilder;
+
+/* For these columns of a table.  All memory is in the current context. */
+extern HpSegmentBuilder *hp_builder_create(TupleDesc table, int ncolumns,
+										   const AttrNumber *attnums);
+
+/* "fields" has one for each column, and is not read if there are no rows. */
+extern void hp_builder_add_page(HpSegmentBuilder *builder, uint64 mark,
+								const HpField *fields, uint32 rows);
+
+/* The bytes of the rows so far, before they are encoded. */
+extern Size hp_builder_size(const HpSegmentBuilder *builder);
+
+extern void hp_builder_reset(HpSegmentBuilder *builder);
+
+/* Send STORE or PATCH as hp_link_ask() does, and start on the next segment. */
+extern bool hp_builder_send(HpSegmentBuilder *builder, HpLink *link,
+							HpRequestKind kind, HpSegmentHeader header,
+							HpReply *reply);
+
+#endif /* HASHPART_BUILDER_H */

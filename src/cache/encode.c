@@ -1,0 +1,368 @@
+/*
+ * encode.c
+ *		Encode a batch's column as a vector, in the fewest bytes.
+ *
+ * lib/vector.h has the layout.  Every encoding gives each value's bytes back as
+ * they were, so 1.0 and 1.00 stay apart, and no type's functions are called.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "port/pg_bitutils.h"
+
+#include "cache/encode.h"
+#include "client/link.h"
+
+#define MAX_DICTIONARY_ENTRIES 65536
+
+typedef struct Encoder
+{
+	StringInfo payload;
+	int start; /* of the vector's data there */
+	HpVectorHeader header;
+	const HpBatch *batch;
+	int column;
+	const bool *nulls; /* NULL if there are none */
+} Encoder;
+
+/* The values that become entries. */
+typedef struct Entries
+{
+	uint32 count;
+	uint32 *rows; /* where each is first found; NULL if each row has its own */
+	uint32 shortest;
+	uint32 longest;
+	Size bytes;
+} Entries;
+
+static inline bool
+is_null(const Encoder *self, uint32 row)
+{
+	return self->nulls != NULL && self->nulls[row];
+}
+
+static uint32
+next_part_at(const Encoder *self)
+{
+	return self->payload->len - self->start;
+}
+
+static uint8
+width_for(uint64 highest_code)
+{
+	return highest_code == 0			 ? 0 :
+		   highest_code <= PG_UINT8_MAX	 ? 1 :
+		   highest_code <= PG_UINT16_MAX ? 2 :
+		   highest_code <= PG_UINT32_MAX ? 4 :
+										   8;
+}
+
+static pg_attribute_always_inline void
+narrow(uint8 *codes, const int64 *values, uint32 rows, int64 base, int width)
+{
+	for (uint32 row = 0; row < rows; row++)
+		hp_store_integer(codes, row, width,
+						 (int64) ((uint64) values[row] - base));
+}
+
+/* NULL rows' values are overwritten. */
+static void
+put_codes(Encoder *self, int64 *values)
+{
+	uint32 rows = self->header.rows;
+	int64 least = PG_INT64_MAX;
+	int64 most = PG_INT64_MIN;
+	uint8 *codes;
+
+	for (uint32 row = 0; row < rows; row++)
+		if (!is_null(self, row))
+		{
+			least = Min(least, values[row]);
+			most = Max(most, values[row]);
+		}
+	if (least > most)
+		least = most = 0;
+	for (uint32 row = 0; self->nulls != NULL && row < rows; row++)
+		if (self->nulls[row])
+			values[row] = least;
+
+	self->header.base = least;
+	self->header.width = width_for((uint64) most - least);
+	codes = hp_put(self->payload, NULL, (Size) rows * self->header.width);
+	if (self->header.width == 4)
+		narrow(codes, values, rows, least, 4);
+	else if (self->header.width > 0)
+		narrow(codes, values, rows, least, self->header.width);
+}
+
+static void
+put_nulls(Encoder *self)
+{
+	Size size = (self->header.rows + 7) / 8;
+	uint8 *bits;
+
+	self->header.nulls_at = next_part_at(self);
+	bits = memset(hp_put(self->payload, NULL, size), 0, size);
+	for (uint32 row = 0; row < self->header.rows; row++)
+		bits[row / 8] |= self->nulls[row] << row % 8;
+}
+
+static int64 *
+allocate_values(const Encoder *self)
+{
+	return palloc(self->header.rows * sizeof(int64));
+}
+
+static void
+encode_integers(Encoder *self)
+{
+	char *entries = self->batch->columns[self->column].entries;
+	int width = self->batch->type->columns[self->column].width;
+	int64 *values =
+		width == sizeof(int64) ? (int64 *) entries : allocate_values(self);
+
+	for (uint32 row = 0; width < sizeof(int64) && row < self->header.rows;
+		 row++)
+		values[row] = width == sizeof(int32) ? ((int32 *) entries)[row] :
+					  width == sizeof(int16) ? ((int16 *) entries)[row] :
+											   ((int8 *) entries)[row];
+	self->header.encoding = HP_INTEGERS;
+	put_codes(self, values);
+}
+
+/* A value that is not NULL, or any of a column that is not in the area. */
+static inline HpBytes
+value_at(const Encoder *self, uint32 row)
+{
+	const HpColumnType *type = &self->batch->type->columns[self->column];
+	const char *value =
+		DatumGetPointer(hp_batch_value(self->batch, self->column, row));
+
+	return hp_bytes(value, type->in_area ? hp_area_value_size(type, value) :
+										   type->width);
+}
+
+static inline bool
+is_toasted(const Encoder *self, HpBytes value)
+{
+	const struct varlena *varlena = (const struct varlena *) value.data;
+
+	return self->batch->type->columns[self->column].typlen == -1 &&
+		   (VARATT_IS_EXTERNAL(varlena) || VARATT_IS_COMPRESSED(varlena));
+}
+
+static inline bool
+bytes_are_equal(HpBytes a, HpBytes b)
+{
+	return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
+/* Is the numeric some integer / 10^scale, which would be written the same? */
+static bool
+unscale(HpBytes varlena, int scale, int64 *result)
+{
+	HpBytes number = hp_varlena_data(varlena);
+	uint32 header = hp_word_at(number, 0) & PG_UINT16_MAX;
+	int ngroups = hp_short_numeric_weight(header) + 1 + (scale + 3) / 4;
+	uint8 again[HP_MAX_NUMERIC_BYTES];
+	__int128 value = 0;
+
+	if (ngroups > HP_MAX_NUMERIC_DIGITS)
+		return false;
+	for (int i = 0; i < ngroups; i++)
+		value = value * 10000 + (hp_word_at(number, 2 + 2 * i) & PG_UINT16_MAX);
+	if (scale % 4 != 0)
+		value /= scale % 4 == 1 ? 1000 : scale % 4 == 2 ? 100 : 10;
+	if (value > PG_INT64_MAX)
+		return false;
+
+	*result = (int64) (header & HP_NUMERIC_NEGATIVE ? -value : value);
+	return bytes_are_equal(
+		number, hp_varlena_data(hp_write_numeric(*result, scale, again)));
+}
+
+/* False unless all have one display scale, and fit 64 bits at that. */
+static bool
+encode_numerics(Encoder *self)
+{
+	int64 *values = allocate_values(self);
+	int scale = -1;
+
+	for (uint32 row = 0; row < self->header.rows; row++)
+	{
+		HpBytes value;
+
+		if (is_null(self, row))
+			continue;
+		value = value_at(self, row);
+		if (scale < 0)
+			scale = hp_word_at(hp_varlena_data(value), 0) >>
+						HP_NUMERIC_SCALE_SHIFT &
+					HP_NUMERIC_SCALE_MASK;
+		if (scale > HP_MAX_NUMERIC_SCALE || is_toasted(self, value) ||
+			!unscale(value, scale, &values[row]))
+			return false;
+	}
+
+	self->header.encoding = HP_NUMERICS;
+	self->header.scale = Max(scale, 0);
+	self->header.longest = HP_MAX_NUMERIC_BYTES;
+	put_codes(self, values);
+	return true;
+}
+
+static inline void
+measure(Entries *entries, HpBytes value)
+{
+	entries->shortest = Min(entries->shortest, value.size);
+	entries->longest = Max(entries->longest, value.size);
+	entries->bytes += value.size;
+}
+
+static bool
+have_one_size(const Entries *entries)
+{
+	return entries->shortest >= entries->longest;
+}
+
+static Size
+size_of_entries(const Entries *entries)
+{
+	return have_one_size(entries) ?
+			   (Size) entries->count * entries->longest :
+			   entries->count * sizeof(uint32) + entries->bytes;
+}
+
+static Entries
+survey_rows(Encoder *self)
+{
+	const HpColumnType *type = &self->batch->type->columns[self->column];
+	Entries entries = {.count = self->header.rows, .shortest = PG_UINT32_MAX};
+
+	if (!type->in_area)
+		entries.shortest = entries.longest = type->width;
+	for (uint32 row = 0; type->in_area && row < entries.count; row++)
+		if (!is_null(self, row))
+		{
+			HpBytes value = value_at(self, row);
+
+			measure(&entries, value);
+			self->header.is_toasted |= is_toasted(self, value);
+		}
+	return entries;
+}
+
+/* Sets each row's code.  False if there are too many different values. */
+static bool
+find_dictionary(const Encoder *self, Entries *entries, int64 *codes)
+{
+	uint32 limit = Min(self->header.rows, MAX_DICTIONARY_ENTRIES);
+	uint32 mask = pg_nextpower2_32(2 * limit + 2) - 1;
+	uint32 *slots = palloc0((mask + 1) * sizeof(uint32)); /* code + 1 */
+
+	*entries = (Entries){.rows = palloc(limit * sizeof(uint32)),
+						 .shortest = PG_UINT32_MAX};
+	for (uint32 row = 0; row < self->header.rows; row++)
+	{
+		HpBytes value;
+		uint32 slot;
+
+		if (is_null(self, row))
+			continue;
+		value = value_at(self, row);
+		slot = hash_bytes(value.data, (int) value.size) & mask;
+		while (slots[slot] != 0 &&
+			   !bytes_are_equal(value,
+								value_at(self, entries->rows[slots[slot] - 1])))
+			slot = (slot + 1) & mask;
+
+		if (slots[slot] == 0)
+		{
+			if (entries->count == limit)
+				return false;
+			measure(entries, value);
+			entries->rows[entries->count++] = row;
+			slots[slot] = entries->count;
+		}
+		codes[row] = slots[slot] - 1;
+	}
+	return entries->count > 0;
+}
+
+static void
+put_entries(Encoder *self, const Entries *entries)
+{
+	bool has_ends = !have_one_size(entries);
+	Size ends_size = has_ends ? hp_padded(entries->count * sizeof(uint32)) : 0;
+	Size size = has_ends ? entries->bytes : size_of_entries(entries);
+	uint8 *parts;
+	uint32 end = 0;
+
+	self->header.entries = entries->count;
+	self->header.longest = entries->longest;
+	self->header.ends_at = has_ends ? next_part_at(self) : HP_NO_PART;
+	self->header.bytes_at = next_part_at(self) + ends_size;
+	parts = memset(hp_put(self->payload, NULL, ends_size + size), 0,
+				   ends_size + size);
+
+	for (uint32 i = 0; i < entries->count; i++)
+	{
+		uint32 row = entries->rows ? entries->rows[i] : i;
+		HpBytes value =
+			is_null(self, row) ? hp_bytes("", 0) : value_at(self, row);
+
+		memcpy(parts + ends_size + end, value.data, value.size);
+		end += has_ends ? value.size : entries->longest;
+		if (has_ends)
+			((uint32 *) parts)[i] = end;
+	}
+}
+
+static void
+encode_entries(Encoder *self)
+{
+	Entries entries = survey_rows(self);
+	int64 *codes = allocate_values(self);
+	Entries dictionary;
+
+	self->header.encoding = HP_ENTRIES;
+	if (find_dictionary(self, &dictionary, codes) &&
+		size_of_entries(&dictionary) +
+				(Size) self->header.rows * width_for(dictionary.count - 1) <
+			size_of_entries(&entries))
+	{
+		self->header.encoding = HP_DICTIONARY;
+		entries = dictionary;
+		put_codes(self, codes);
+		Assert(self->header.base == 0);
+	}
+	put_entries(self, &entries);
+}
+
+void
+hp_encode_vector(StringInfo payload, const HpBatch *batch, int column,
+				 bool is_numeric)
+{
+	const HpBatchColumn *data = &batch->columns[column];
+	int header_at = payload->len;
+	Encoder self = {.payload = payload,
+					.header = {.rows = batch->count,
+							   .entries = batch->count,
+							   .nulls_at = HP_NO_PART,
+							   .ends_at = HP_NO_PART},
+					.batch = batch,
+					.column = column,
+					.nulls = data->has_nulls ? data->nulls : NULL};
+
+	hp_put(payload, NULL, sizeof(HpVectorHeader));
+	self.start = payload->len;
+	if (batch->type->columns[column].byval)
+		encode_integers(&self);
+	else if (!is_numeric || !encode_numerics(&self))
+		encode_entries(&self);
+	if (self.nulls != NULL)
+		put_nulls(&self);
+
+	self.header.size = next_part_at(&self);
+	memcpy(payload->data + header_at, &self.header, sizeof(HpVectorHeader));
+}

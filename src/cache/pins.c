@@ -1,0 +1,125 @@
+/*
+ * pins.c
+ *		Have the service hold some tables' segments, and learn what is valid.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+
+#include "cache/pins.h"
+#include "cache/table.h"
+#include "cache/visibility.h"
+#include "cache/wishes.h"
+
+/* Doubts pass through shared memory, of which a container has little. */
+#define MAX_DOUBTS_AT_ONCE 1024
+
+static void
+add_table(HpPins *pins, StringInfo request, const HpTables *tables, int number)
+{
+	const HpTable *table = &tables->tables[number];
+	Relation relation = table_open(table->relid, NoLock);
+	HpPinTable header = {hp_table_version(relation),
+						 hp_table_name(table->relid, pins->location),
+						 hp_count_segments(table->blocks)};
+	HpMapView *views;
+
+	Assert(hp_cache_obstacle(relation) == NULL);
+	hp_put(request, &header, sizeof(header));
+	hp_put(request, hp_table_attnums(tables, number),
+		   tables->nfields * sizeof(AttrNumber));
+	views = hp_put(request, NULL, header.nsegments * sizeof(HpMapView));
+	hp_read_map(relation, table->blocks, 0, header.nsegments, views);
+	table_close(relation, NoLock);
+
+	for (uint32 i = 0; i < header.nsegments; i++)
+	{
+		BlockNumber first = i * HP_SEGMENT_PAGES;
+
+		pins->segments[pins->count++] = (HpPinnedSegment){
+			number, first, Min(table->blocks - first, HP_SEGMENT_PAGES),
+			hp_count_pages(&views[i].visible)};
+	}
+}
+
+/* Put the pages that have not changed in "request", for each segment in doubt.
+ */
+static void
+check_doubts(HpCall *call, HpPins *pins, const HpTables *tables,
+			 const HpSegmentState *states, StringInfo request)
+{
+	HpBuffer buffer = hp_buffer();
+	HpDoubt *doubts = NULL;
+	int count = 0;
+
+	for (int i = 0; i < pins->count; i++)
+	{
+		if (states[i].in_doubt)
+		{
+			doubts = hp_buffer_reserve(&buffer, (count + 1) * sizeof(HpDoubt));
+			doubts[count].relid = tables->tables[pins->segments[i].table].relid;
+			doubts[count].first = pins->segments[i].first;
+			doubts[count].pages = states[i].pages;
+			memcpy(
+				doubts[count++].lsns,
+				hp_link_take(pins->link, HP_SEGMENT_PAGES, sizeof(XLogRecPtr)),
+				sizeof(doubts->lsns));
+		}
+		if (count == MAX_DOUBTS_AT_ONCE || (count > 0 && i + 1 == pins->count))
+		{
+			hp_settle_doubts(call, tables, doubts, count);
+			for (int k = 0; k < count; k++)
+				hp_put(request, &doubts[k].pages, sizeof(HpPageSet));
+			count = 0;
+		}
+	}
+	if (doubts != NULL)
+		pfree(doubts);
+}
+
+HpPins *
+hp_pin(HpCall *call, HpLink *link, const HpTables *tables,
+	   const Bitmapset *chosen, HpLocation location)
+{
+	HpPins *pins = palloc0(sizeof(HpPins));
+	HpPin header = {location, bms_num_members(chosen), tables->nfields};
+	Size nsegments = 0;
+	const HpSegmentState *states;
+	StringInfoData request;
+	HpReply reply;
+
+	Assert(header.ntables > 0 && header.ncolumns > 0);
+	for (int i = -1; (i = bms_next_member(chosen, i)) >= 0;)
+		nsegments += hp_count_segments(tables->tables[i].blocks);
+	pins->link = link;
+	pins->location = location;
+	pins->segments = palloc(nsegments * sizeof(HpPinnedSegment));
+
+	initStringInfo(&request);
+	hp_put(&request, &header, sizeof(header));
+	for (int i = -1; (i = bms_next_member(chosen, i)) >= 0;)
+		add_table(pins, &request, tables, i);
+	if (!hp_link_ask(link, HP_REQUEST_PIN, &request, &reply))
+		return NULL;
+	states = hp_link_take(link, pins->count, sizeof(HpSegmentState));
+	pins->figures = *(HpColumnFigures *) hp_link_take(
+		link, (Size) header.ntables * header.ncolumns, sizeof(HpColumnFigures));
+
+	resetStringInfo(&request);
+	check_doubts(call, pins, tables, states, &request);
+	if (request.len > 0)
+	{
+		if (!hp_link_ask(link, HP_REQUEST_CONFIRM, &request, &reply))
+			return NULL;
+		states = hp_link_take(link, pins->count, sizeof(HpSegmentState));
+	}
+	pfree(request.data);
+
+	for (int i = 0; i < pins->count; i++)
+	{
+		Assert(!states[i].in_doubt);
+		pins->segments[i].valid = states[i].pages;
+		pins->segments[i].rows = states[i].rows;
+	}
+	return pins;
+}

@@ -1,0 +1,406 @@
+/*
+ * use.c
+ *		What every use of the cache by a scan begins with.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "pgstat.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "cache/table.h"
+#include "cache/use.h"
+#include "cache/wishes.h"
+#include "client/client.h"
+#include "client/supervisor.h"
+#include "executor/progress.h"
+#include "settings.h"
+#include "source/pages.h"
+
+/* hashpart.cache = auto keeps what a scan reads from this size on. */
+#define LARGE_SCAN_BLOCKS 1024
+
+/* As for any process, however low hashpart.work_mem is. */
+#define MIN_MEMORY ((Size) 2 * 1024 * 1024)
+
+/* Below this, a round trip to the device takes longer than the CPU's work. */
+#define GPU_MIN_BLOCKS 512
+
+/* Past this, one process hashes for longer than workers would take to start. */
+#define FEW_VALUES 100000
+
+/* Leaves room for patches under HP_MAX_PIPELINE_ROWS. */
+#define MAX_CACHED_ROWS 2000000000
+
+/* The service may be silent for this long, for each row and candidate. */
+#define PATIENCE_MS_PER_ROW 1e-4
+
+static const char *const location_names[] = {
+	[HP_ON_CPU] = "CPU", [HP_ON_GPU] = "GPU"};
+
+/* The tables whose fields are all wished for in one place. */
+typedef struct Choice
+{
+	Bitmapset *tables;
+	uint64 blocks;
+} Choice;
+
+/* The first reason is the one that is kept. */
+static HpText *
+reason_of(const HpScan *scan)
+{
+	static HpText ignored;
+
+	return scan->call->uncached.text[0] == '\0' ? &scan->call->uncached :
+												  &ignored;
+}
+
+/* The columns that the scan reads of a table, or NULL if they cannot be cached.
+ */
+static Bitmapset *
+cacheable_columns(const HpScan *scan, int number)
+{
+	const AttrNumber *attnums = hp_table_attnums(scan->tables, number);
+	Relation table = table_open(scan->tables->tables[number].relid, NoLock);
+	const char *obstacle = hp_cache_obstacle(table);
+	Bitmapset *columns = NULL;
+
+	for (int i = 0; obstacle == NULL && i < scan->tables->nfields; i++)
+		if ((obstacle = hp_column_obstacle(table, attnums[i])) == NULL)
+			columns = bms_add_member(columns, attnums[i]);
+	table_close(table, NoLock);
+
+	if (obstacle != NULL)
+		hp_fail(reason_of(scan), "%s", obstacle);
+	return obstacle == NULL ? columns : NULL;
+}
+
+static bool
+may_use(HpLocation location)
+{
+	return hp_engine != (location == HP_ON_CPU ? HP_ENGINE_GPU : HP_ENGINE_CPU);
+}
+
+static void
+wish_for_next_time(Oid relid, const Bitmapset *columns)
+{
+	HpText ignored;
+	bool on_gpu =
+		may_use(HP_ON_GPU) && hp_client_connect(HP_IF_HANDY, &ignored);
+	HpLocation location = on_gpu ? HP_ON_GPU : HP_ON_CPU;
+
+	if (may_use(location) &&
+		hp_wish(hp_table_name(relid, location), columns, false))
+		hp_supervisor_ask_for_upkeep();
+}
+
+static void
+consider_table(const HpScan *scan, int number, TimestampTz now, Choice *choices)
+{
+	const HpTable *table = &scan->tables->tables[number];
+	Bitmapset *columns =
+		table->blocks > 0 ? cacheable_columns(scan, number) : NULL;
+	bool is_wished = false;
+
+	if (columns == NULL)
+		return;
+	for (HpLocation location = 0; location < HP_NUM_LOCATIONS; location++)
+		if (may_use(location) &&
+			hp_use_wishes(hp_table_name(table->relid, location), columns, now))
+		{
+			choices[location].tables =
+				bms_add_member(choices[location].tables, number);
+			choices[location].blocks += table->blocks;
+			is_wished = true;
+		}
+	if (is_wished)
+		return;
+
+	hp_fail(reason_of(scan), "not all of the columns are cached%s",
+			may_use(HP_ON_CPU) && may_use(HP_ON_GPU) ?
+				"" :
+				psprintf(" for the %s", location_names[may_use(HP_ON_GPU)]));
+	if (hp_cache == HP_CACHE_AUTO && scan->tables->blocks >= LARGE_SCAN_BLOCKS)
+		wish_for_next_time(table->relid, columns);
+}
+
+static HpLocation
+better_location(const Choice *choices)
+{
+	uint64 on_gpu = choices[HP_ON_GPU].blocks;
+
+	if (on_gpu != choices[HP_ON_CPU].blocks)
+		return on_gpu > choices[HP_ON_CPU].blocks ? HP_ON_GPU : HP_ON_CPU;
+	return on_gpu >= GPU_MIN_BLOCKS || hp_engine == HP_ENGINE_DEBUG_AUTO_GPU ?
+			   HP_ON_GPU :
+			   HP_ON_CPU;
+}
+
+static const char *
+scan_obstacle(const HpScan *scan)
+{
+	if (hp_cache == HP_CACHE_OFF)
+		return "hashpart.cache is off";
+	if (scan->tables == NULL)
+		return "the source does more than pick columns from tables";
+	if (IsolationIsSerializable())
+		return "the transaction is serializable";
+	return NULL;
+}
+
+static HpPins *
+pin_scan(const HpScan *scan)
+{
+	Choice choices[HP_NUM_LOCATIONS] = {{0}};
+	TimestampTz now = GetCurrentTimestamp();
+	HpLocation location;
+	HpLink *link;
+	HpPins *pins = NULL;
+
+	for (int i = 0; i < scan->tables->count; i++)
+		consider_table(scan, i, now, choices);
+	location = better_location(choices);
+	if (choices[location].blocks == 0)
+		return NULL;
+
+	link = hp_link_create();
+	if (hp_link_join(link))
+		pins = hp_pin(scan->call, link, scan->tables, choices[location].tables,
+					  location);
+	if (pins == NULL)
+	{
+		scan->call->uncached = link->reason;
+		hp_link_close(link);
+		hp_supervisor_ask_for_upkeep();
+	}
+	return pins;
+}
+
+/* Leave out what one pipeline cannot take, and return the rows that it can. */
+static int64
+survey_segments(HpCacheUse *use)
+{
+	int64 rows = 0;
+
+	for (int i = 0; i < use->pins->count; i++)
+	{
+		const HpPinnedSegment *segment = &use->pins->segments[i];
+		uint32 valid = hp_count_pages(&segment->valid);
+
+		use->is_left_out[i] = rows + segment->rows > MAX_CACHED_ROWS;
+		rows += use->is_left_out[i] ? 0 : segment->rows;
+		if (use->is_left_out[i])
+			hp_fail(reason_of(use->scan),
+					"one call takes at most %d cached rows", MAX_CACHED_ROWS);
+		else if (segment->visible < segment->blocks)
+			hp_fail(reason_of(use->scan),
+					"some pages have changed: run VACUUM");
+		else if (valid < segment->blocks)
+			hp_fail(
+				reason_of(use->scan),
+				"some pages are yet to be loaded, or do not fit: see hashpart_cache()");
+	}
+	return rows;
+}
+
+static void
+describe_key(HpKeyStep *step, const HpScan *scan)
+{
+	const HpInput *input = scan->input;
+
+	StaticAssertStmt(PARTITION_MAX_KEYS <= HP_MAX_KEYS, "keys must fit");
+	step->hash = input->key->hash;
+	step->count = input->key->ncolumns;
+	for (int i = 0; i < input->key->ncolumns; i++)
+	{
+		step->columns[i] = input->key_fields[i];
+		step->methods[i] = hp_key_method(
+			input->key, i,
+			TupleDescAttr(scan->fields, input->key_fields[i])->atttypid);
+	}
+}
+
+HpCacheUse *
+hp_use_begin(HpScan *scan, HpSinkKind sink)
+{
+	const char *obstacle = scan_obstacle(scan);
+	HpPins *pins = obstacle == NULL ? pin_scan(scan) : NULL;
+	HpCacheUse *use;
+	int64 rows;
+
+	if (obstacle != NULL)
+		hp_fail(reason_of(scan), "%s", obstacle);
+	if (pins == NULL)
+		return NULL;
+
+	use = palloc0(sizeof(HpCacheUse));
+	use->scan = scan;
+	use->pins = pins;
+	use->is_left_out = palloc(pins->count);
+	rows = survey_segments(use);
+	if (rows == 0)
+	{
+		hp_link_close(pins->link);
+		return NULL;
+	}
+
+	describe_key(&use->request.pipeline.key, scan);
+	use->request.pipeline.sink = sink;
+	use->request.threads = max_parallel_workers_per_gather + 1;
+	use->request.max_helpers = max_parallel_workers;
+	use->request.piece_rows = PG_UINT32_MAX;
+	use->request.memory = hp_work_mem_bytes();
+	use->request.max_values =
+		hp_scan_processes(scan) == 1 ?
+			PG_UINT64_MAX :
+			Max(rows / hp_scan_processes(scan), FEW_VALUES);
+	hp_progress_expect(scan->call->shared.progress_slot, scan->expected_rows);
+	hp_call_enter(scan->call, HP_PHASE_READ);
+	return use;
+}
+
+void
+hp_use_give_up(HpCacheUse *use)
+{
+	use->scan->call->uncached = use->pins->link->reason;
+	hp_link_close(use->pins->link);
+}
+
+/* Answer VALUES with the hashes that the type's own function gives them. */
+static void
+send_hashes(HpCacheUse *use, int column)
+{
+	const HpInput *input = use->scan->input;
+	bool byval =
+		TupleDescAttr(use->scan->fields, input->key_fields[column])->attbyval;
+	HpLink *link = use->pins->link;
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "hashpart hashing", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller;
+	StringInfoData hashes;
+
+	initStringInfo(&hashes);
+	caller = MemoryContextSwitchTo(context);
+	while (link->payload.left > 0)
+	{
+		uint64 size = *(uint64 *) hp_link_take(link, 1, sizeof(uint64));
+		void *value = hp_link_take(link, size, 1);
+		uint64 hash = hp_key_call_function(input->key, column,
+										   byval ? *(Datum *) value :
+												   PointerGetDatum(value));
+
+		hp_put(&hashes, &hash, sizeof(hash));
+		MemoryContextReset(context);
+		CHECK_FOR_INTERRUPTS();
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+
+	hp_link_send_payload(link, HP_REQUEST_HASHES, &hashes);
+	pfree(hashes.data);
+}
+
+/* In the call's figures, and in the tables' statistics. */
+static void
+count_cached_rows(HpCacheUse *use)
+{
+	HpCall *call = use->scan->call;
+	const HpPins *pins = use->pins;
+	int64 rows = 0;
+
+	for (int i = 0; i < pins->count; i++)
+	{
+		int table = pins->segments[i].table;
+		Relation relation;
+
+		if (!use->is_left_out[i] && pins->segments[i].rows > 0)
+		{
+			rows += pins->segments[i].rows;
+			call->stats.batches++;
+			call->stats.gpu_batches += pins->location == HP_ON_GPU;
+		}
+		if (rows == 0 ||
+			(i + 1 < pins->count && pins->segments[i + 1].table == table))
+			continue;
+
+		relation = table_open(use->scan->tables->tables[table].relid, NoLock);
+		pgstat_count_heap_scan(relation);
+		hp_count_returned_tuples(relation, rows);
+		table_close(relation, NoLock);
+		call->stats.cached_rows += rows;
+		hp_call_advance(call, rows);
+		rows = 0;
+	}
+}
+
+bool
+hp_use_run(HpCacheUse *use, int *descriptor)
+{
+	HpLink *link = use->pins->link;
+	StringInfoData request;
+	HpReply reply;
+	HpOutcome outcome;
+	double rows = 0;
+
+	for (int i = 0; i < use->pins->count; i++)
+		rows += use->pins->segments[i].rows;
+	link->patience_ms +=
+		(long) (rows * use->request.pipeline.ncandidates * PATIENCE_MS_PER_ROW);
+	use->request.memory = Max(use->request.memory, MIN_MEMORY);
+
+	hp_call_enter(use->scan->call, HP_PHASE_PARTITION);
+	initStringInfo(&request);
+	hp_put(&request, &use->request, sizeof(use->request));
+	hp_put(&request, use->is_left_out, use->pins->count);
+	hp_link_send_payload(link, HP_REQUEST_PIPELINE, &request);
+	while ((outcome = hp_link_await(link, &reply, descriptor)) ==
+			   HP_SUCCEEDED &&
+		   reply.kind == HP_REPLY_VALUES)
+		send_hashes(use, (int) reply.amount);
+
+	if (outcome != HP_SUCCEEDED || !hp_link_expect(link, &reply, HP_REPLY_DONE))
+	{
+		hp_use_give_up(use);
+		return false;
+	}
+	count_cached_rows(use);
+	return true;
+}
+
+uint64 *
+hp_use_leave_rest(HpCacheUse *use, bool is_patched)
+{
+	const HpTables *tables = use->scan->tables;
+	const HpPins *pins = use->pins;
+	uint64 *blocks_before = palloc(pins->count * sizeof(uint64));
+	HpRanges *ranges = &use->scan->ranges;
+	int next = 0;
+
+	*ranges = hp_no_ranges(tables);
+	for (int table = 0; table < tables->count; table++)
+	{
+		if (next == pins->count || pins->segments[next].table != table)
+			hp_ranges_add(ranges, table, 0, tables->tables[table].blocks);
+		for (; next < pins->count && pins->segments[next].table == table;
+			 next++)
+		{
+			const HpPinnedSegment *segment = &pins->segments[next];
+
+			blocks_before[next] = ranges->blocks;
+			if (use->is_left_out[next])
+				hp_ranges_add(ranges, table, segment->first, segment->blocks);
+			else if (is_patched)
+				ranges->is_interrupted = true;
+			else
+				for (HpStretch pages = {0}; hp_next_stretch(
+						 &segment->valid, false, segment->blocks, &pages);)
+					hp_ranges_add(ranges, table, segment->first + pages.first,
+								  pages.end - pages.first);
+		}
+	}
+	return blocks_before;
+}

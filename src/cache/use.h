@@ -1,0 +1,40 @@
+/*
+ * use.h
+ *		What every use of the cache by a scan begins with.
+ *
+ * Whatever goes wrong leaves a reason in the call, and the rows to the heap.
+ */
+#ifndef HASHPART_CACHE_USE_H
+#define HASHPART_CACHE_USE_H
+
+#include "cache/pins.h"
+#include "executor/scan.h"
+
+typedef struct HpCacheUse
+{
+	HpScan *scan;
+	HpPins *pins;
+	bool *is_left_out; /* for each segment: none of its rows are taken */
+	HpPipelineRequest request;
+} HpCacheUse;
+
+/* NULL unless the cache has some of the scan's rows. */
+extern HpCacheUse *hp_use_begin(HpScan *scan, HpSinkKind sink);
+
+/*
+ * Send the request, which the caller has completed, and wait until the service
+ * says DONE.  On success the cached rows are counted in the call.
+ */
+extern bool hp_use_run(HpCacheUse *use, int *descriptor);
+
+/* Close the link, and take its reason for the call's. */
+extern void hp_use_give_up(HpCacheUse *use);
+
+/*
+ * Leave the scan to read only what the pipeline does not take.  That includes
+ * the changed pages of its segments, unless they have been sent as patches.
+ * Returns for each segment how many blocks are left before it.
+ */
+extern uint64 *hp_use_leave_rest(HpCacheUse *use, bool is_patched);
+
+#endif /* HASHPART_CACHE_USE_H */
