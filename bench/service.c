@@ -138,8 +138,10 @@ start_service(const char *program, int gpu_megabytes)
 {
 	char folder[] = "/tmp/hashpart-bench.XXXXXX";
 	char path[sizeof(folder) + 8];
-	HpServiceSettings settings = {0, gpu_megabytes,
-								  (int) (njobs * HP_CHUNK_BYTES / HP_MEGABYTE)};
+	HpServiceSettings settings = {
+		.gpu_megabytes = gpu_megabytes,
+		.pinned_megabytes = (int) (njobs * HP_CHUNK_BYTES / HP_MEGABYTE),
+		.needs_gpu = true};
 	HpServiceProcess service;
 	HpText reason;
 	int listener;

@@ -16,6 +16,8 @@
 #   plan       a pattern that EXPLAIN must match
 #   parallel   true if hashpart must launch workers; a plan's always must
 #   spills     whether hashpart must, or must not, use temporary files
+#   cached     the least share of the rows that must come from the cache; without
+#              this option hashpart.cache is off
 package Bench;
 
 use strict;
@@ -159,7 +161,8 @@ sub run_once
 
 	if ($variant->{engine})
 	{
-		my $json = $session->query('SELECT to_json(r) FROM hashpart_last_run() r');
+		my $json = $session->query(
+			'SELECT to_jsonb(r) || to_jsonb(c) FROM hashpart_last_run() r, hashpart_last_cache_use() c');
 		%run = %{ decode_json($json || '{}') };
 	}
 	$result = $session->query($variant->{check}) if $variant->{check};
@@ -181,6 +184,8 @@ sub check_run
 	die "did not use hashpart\n" unless $run->{engine};
 	die "ran on the $run->{engine}\n"
 	  unless grep { $_ eq $variant->{engine} } 'auto', $run->{engine};
+	die "took only $run->{cached_rows} rows from the cache: $run->{reason}\n"
+	  if $run->{cached_rows} < ($variant->{cached} // 0) * $run->{row_count};
 	die "spilled $run->{spilled_bytes} bytes\n"
 	  if defined $variant->{spills}
 	  && ($variant->{spills} xor $run->{spilled_bytes});
@@ -191,7 +196,9 @@ sub check_run
 sub measure
 {
 	my ($variant) = @_;
-	my $session = session(%{ $variant->{set} },
+	my $session = session(
+		%{ $variant->{set} },
+		'hashpart.cache' => defined $variant->{cached} ? 'manual' : 'off',
 		$variant->{engine} ? ('hashpart.engine' => $variant->{engine}) : ());
 	my $plan =
 		$variant->{sql} =~ /^\s*(?:SELECT|WITH|INSERT)\b/i

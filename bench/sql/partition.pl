@@ -2,46 +2,46 @@
 use strict;
 use warnings;
 
-use Bench         qw(compare hashpart reference_rows stock wanted);
-use Bench::Tables qw(make_table reference_tables);
+use Bench         qw(compare hashpart reference_rows sql stock wanted);
+use Bench::Queries qw(group_query offsets_query scan_query);
+use Bench::Tables qw(cache_table make_table reference_tables);
 
 my $rows = reference_rows();
 my $parallel = $rows >= 1_000_000;
 
 reference_tables('s');
-
-my $offsets = q{SELECT sum(row_count) FROM hashpart_offsets('s', 'k', 1024)};
+cache_table('s');
 
 compare(
 	"Count the rows of 1024 partitions ($rows rows)",
-	{ rows => $rows, parallel => $parallel },
+	{ rows => $rows },
 	stock('scan', 'SELECT count(*) FROM s'),
-	hashpart('hashpart_offsets', $offsets));
+	hashpart('offsets, heap', offsets_query('s'), parallel => $parallel),
+	hashpart('offsets, cached', offsets_query('s'), cached => 1));
 
-# The sum of squares tells whether both split the rows alike.
 compare(
 	"Group k and v into 1024 partitions ($rows rows)",
-	{ rows => $rows, parallel => $parallel },
-	stock('group', <<~'SQL'),
-		SELECT count(*), sum(cardinality(k) + cardinality(v)), sum(cardinality(k)::numeric ^ 2)::int8
-		FROM (SELECT array_agg(k) k, array_agg(v) v FROM s
-			GROUP BY hashint8extended(k, 8816678312871386365) & 1023) g
-		SQL
-	hashpart('hashpart_scan', <<~'SQL'));
-		SELECT count(*), sum(k + v), sum(k::numeric ^ 2)::int8
-		FROM (SELECT sum(cardinality(k)) k, sum(cardinality(v)) v
-			FROM hashpart_scan('s', 'k', 1024) AS (id int, start int8, k int8[], v int8[])
-			GROUP BY id) g
-		SQL
+	{ rows => $rows },
+	stock('group', group_query('s')),
+	hashpart('hashpart_scan, heap', scan_query('s'), parallel => $parallel),
+	hashpart('hashpart_scan, cached', scan_query('s'), cached => 1),
+	hashpart(
+		'cached, in 256MB', scan_query('s'),
+		cached => 1,
+		set => { 'hashpart.work_mem' => '256MB' }));
+
+my $skew = <<~'SQL';
+	SELECT DISTINCT round(max_rows * partitions / max_over_mean)
+	FROM hashpart_skew('s', 'k', ARRAY[10, 64, 100, 1000, 1024])
+	SQL
 
 compare(
 	"Skew of five candidates, beside the offsets of one ($rows rows)",
-	{ rows => $rows, parallel => $parallel, expect => $rows },
-	hashpart('hashpart_offsets', $offsets),
-	hashpart('hashpart_skew', <<~'SQL'));
-		SELECT DISTINCT round(max_rows * partitions / max_over_mean)
-		FROM hashpart_skew('s', 'k', ARRAY[10, 64, 100, 1000, 1024])
-		SQL
+	{ rows => $rows, expect => $rows },
+	hashpart('offsets, heap', offsets_query('s'), parallel => $parallel),
+	hashpart('skew, heap', $skew, parallel => $parallel),
+	hashpart('skew, cached', $skew, cached => 1));
+sql(q{SELECT hashpart_uncache('s')});
 
 # Both sizes get the same memory, a quarter of what the smaller one's columns take.
 my $tenth = int($rows / 10);

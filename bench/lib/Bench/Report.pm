@@ -7,7 +7,8 @@ use warnings;
 our @PHASES = qw(plan read partition store join output);
 
 my @CSV_COLUMNS = (
-	qw(suite case variant engine rows ms runs speedup workers spilled_bytes),
+	qw(suite case variant engine rows ms runs speedup workers spilled_bytes
+	  cached_rows checked_pages),
 	map { "${_}_ms" } @PHASES);
 
 my ($suite, $case, @problems);
@@ -57,8 +58,13 @@ sub details
 	push @details, "$figure->{workers} workers" if $figure->{workers};
 	push @details, sprintf '%.0f MB spilled', $figure->{spilled_bytes} / 2**20
 	  if $figure->{spilled_bytes};
-	push @details, map { sprintf '%s %.0f', $_, $figure->{"${_}_ms"} }
-	  grep { ($figure->{"${_}_ms"} // 0) >= 0.5 } @PHASES;
+	push @details, sprintf '%.1f%% cached',
+	  100 * $figure->{cached_rows} / $figure->{row_count}
+	  if $figure->{cached_rows};
+	push @details, "$figure->{checked_pages} pages checked"
+	  if $figure->{checked_pages};
+	push @details, map { sprintf '%s %.1f', $_, $figure->{"${_}_ms"} }
+	  grep { ($figure->{"${_}_ms"} // 0) >= 0.05 } @PHASES;
 	return join ', ', @details;
 }
 

@@ -6,12 +6,12 @@ use warnings;
 
 use Exporter qw(import);
 
-use Bench qw(reference_rows session sql workers);
+use Bench qw(engines reference_rows session sql workers);
 
-our @EXPORT_OK = qw(make_table reference_tables);
+our @EXPORT_OK = qw(cache_table make_table reference_tables);
 
 # make_table('t', 1000, 'g % 10 AS k, g AS v') has a row for each int8 g from 1
-# to 1000, in no fixed order.  It is unlogged, frozen, analyzed and cached.
+# to 1000, in no fixed order.  It is frozen, analyzed and in shared buffers.
 sub make_table
 {
 	my ($name, $rows, $select_list) = @_;
@@ -20,7 +20,7 @@ sub make_table
 
 	sql(<<~"SQL");
 		DROP TABLE IF EXISTS $name;
-		CREATE UNLOGGED TABLE $name WITH (parallel_workers = $workers) AS
+		CREATE TABLE $name WITH (parallel_workers = $workers) AS
 		SELECT $select_list FROM (SELECT 1::int8 AS g) series WITH NO DATA
 		SQL
 	for my $i (0 .. $#sessions)
@@ -35,6 +35,21 @@ sub make_table
 	}
 	$_->finish for @sessions;
 	sql("VACUUM (FREEZE, ANALYZE) $name");
+	return;
+}
+
+# For each engine, and wholly.
+sub cache_table
+{
+	my ($name) = @_;
+
+	for my $engine (engines())
+	{
+		my $reason = session('hashpart.engine' => $engine)
+		  ->query("SELECT min(reason) FROM hashpart_cache('$name')");
+
+		die "$name is not cached: $reason\n" if $reason;
+	}
 	return;
 }
 
