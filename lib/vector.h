@@ -32,6 +32,7 @@ typedef enum HpEncoding
 typedef struct HpVectorHeader
 {
 	int64_t base;
+	uint64_t highest_code;
 	uint32_t size; /* of the data */
 	uint32_t rows;
 	uint32_t entries; /* the rows, unless there is a dictionary */
@@ -54,6 +55,16 @@ typedef struct HpVector
 	uint64_t *hashes;
 	bool hashes_are_given; /* else the engine works them out first */
 } HpVector;
+
+HP_INLINE uint8_t
+hp_code_width(uint64_t highest_code)
+{
+	return highest_code == 0		  ? 0 :
+		   highest_code <= UINT8_MAX  ? 1 :
+		   highest_code <= UINT16_MAX ? 2 :
+		   highest_code <= UINT32_MAX ? 4 :
+										8;
+}
 
 HP_INLINE bool
 hp_vector_is_null(const HpVector *vector, uint32_t row)
@@ -93,6 +104,19 @@ hp_vector_entry(const HpVector *vector, uint32_t row)
 	return vector->header.encoding == HP_DICTIONARY ?
 			   (uint32_t) hp_vector_code(vector, row) :
 			   row;
+}
+
+/* What reading a row's value touches first. */
+HP_INLINE const uint8_t *
+hp_vector_first_touch(const HpVector *vector, size_t row)
+{
+	const HpVectorHeader *header = &vector->header;
+
+	if (header->encoding != HP_ENTRIES)
+		return vector->data + row * header->width;
+	if (header->ends_at != HP_NO_PART)
+		return vector->data + header->ends_at + row * sizeof(uint32_t);
+	return vector->data + header->bytes_at + row * header->longest;
 }
 
 /* For any encoding but HP_INTEGERS.  "spare" has HP_MAX_NUMERIC_BYTES. */

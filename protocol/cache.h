@@ -14,12 +14,12 @@
  *	PIN		HpPin, and for each table HpPinTable, int16 attnums[] and
  *			HpMapView[].  The query's segments are these tables', numbered
  *			through.  The answer has HpSegmentState[], HpColumnFigures[] for
- *each table's columns, and the page LSNs of each segment that is in doubt.
- *	CONFIRM	an HpPageSet for each such segment, of the pages that have not
- *			changed.  The answer has HpSegmentState[].
- *	PATCH	a segment of the query's own, with rows of pages that are not valid.
- *			There may be any number, in the order of those pages.
- *	PIPELINE  HpPipelineRequest, and a bool for each segment to be left out.
+ *each table's columns, and the page LSNs of each segment that is in doubt. The
+ *amount is the query's id. CONFIRM	an HpPageSet for each such segment, of the
+ *pages that have not changed.  The answer has HpSegmentState[]. PATCH	a
+ *segment of the query's own, with rows of pages that are not valid. Its workers
+ *may send these too.  No two patches' pages interleave. PIPELINE
+ *HpPipelineRequest, and a bool for each segment to be left out.
  *
  * While a pipeline starts, the service may send VALUES of the key column that
  * the amount gives, each a uint64 size and the value.  The client answers with
@@ -105,6 +105,7 @@ typedef struct HpSegmentHeader
 
 	uint32_t npages;
 	uint32_t ncolumns;
+	uint64_t query; /* for PATCH alone */
 } HpSegmentHeader;
 
 typedef struct HpSegmentPage
@@ -119,6 +120,7 @@ typedef struct HpPin
 	uint32_t location;
 	uint32_t ntables;
 	uint32_t ncolumns;
+	uint64_t memory; /* the most on the host, for patches */
 } HpPin;
 
 typedef struct HpPinTable

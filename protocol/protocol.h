@@ -56,7 +56,9 @@ typedef enum HpRequestKind
 	HP_REQUEST_CONFIRM,
 	HP_REQUEST_PATCH,
 	HP_REQUEST_PIPELINE,
-	HP_REQUEST_HASHES
+	HP_REQUEST_HASHES,
+
+	HP_REQUEST_HELLO /* STATUS, without a first try for the GPU */
 } HpRequestKind;
 
 #define HP_WANT_KEYS 1

@@ -23,7 +23,7 @@ typedef struct HpServiceSettings
 	int gpu_megabytes; /* or -1 */
 	int pinned_megabytes;
 	int cache_megabytes;
-	int needs_gpu; /* without one it gives up, having nothing to cache */
+	int needs_gpu; /* open it at once, and without one give up */
 } HpServiceSettings;
 
 typedef struct HpServiceProcess

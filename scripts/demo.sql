@@ -21,39 +21,49 @@ FROM hashpart_scan('pgbench_accounts', 'aid', 8)
 ORDER BY partition_id, start_offset;
 \set ECHO none
 
-SELECT format('Engine: %s, because %s.', engine, CASE
-    WHEN current_setting('hashpart.engine') <> 'auto' THEN 'hashpart.engine says so'
-    WHEN NOT gpu_available THEN format('no GPU is usable (%s)', reason)
-    WHEN engine = 'gpu' THEN format('%s is expected to be the faster for this job', device)
-    ELSE format('for this job it is expected to be faster than %s', device)
-    END) AS engine_line
-FROM hashpart_last_run(), hashpart_status() \gset
-\echo :engine_line
+SELECT coalesce('The GPU is an ' || device || '.', 'No GPU is usable: ' || reason || '.') AS gpu_line
+FROM hashpart_status() \gset
+\echo :gpu_line
+\echo
+\echo 'Two columns go into the cache, from which later calls take them:'
+\echo
+\set ECHO queries
+SELECT * FROM hashpart_cache('pgbench_accounts', 'aid, bid');
+\set ECHO none
+
+-- For the comparison, the CPU engine needs a copy of its own.
+SET hashpart.engine = cpu;
+SELECT FROM hashpart_cache('pgbench_accounts', 'aid, bid') LIMIT 1 \gset
+RESET hashpart.engine;
 
 -- Each way to group the rows returns the sizes of its groups, which must agree.
-CREATE TABLE ways (name text, engine text, query text);
+CREATE TABLE ways (place int, name text, engine text, cache text, query text);
 
-INSERT INTO ways VALUES ('plain SQL', 'cpu', $$
+INSERT INTO ways VALUES (0, 'plain SQL', 'cpu', 'off', $$
 SELECT array_agg(n ORDER BY n)
 FROM (SELECT cardinality(array_agg(aid)) + cardinality(array_agg(bid)) AS n
       FROM pgbench_accounts
       GROUP BY hashint4extended(aid, 8816678312871386365) & 1023) g$$);
 
-INSERT INTO ways SELECT 'hashpart_scan on the ' || engine, engine, $$
+INSERT INTO ways SELECT place, name, engine, cache, $$
 SELECT array_agg(n ORDER BY n)
 FROM (SELECT sum(cardinality(aid) + cardinality(bid)) AS n
       FROM hashpart_scan('pgbench_accounts', 'aid', 1024)
         AS (partition_id int, start_offset bigint, aid int[], bid int[])
       GROUP BY partition_id) g$$
-FROM unnest('{cpu, gpu}'::text[]) engine, hashpart_status()
-WHERE engine = 'cpu' OR gpu_available;
+FROM (VALUES (1, 'hashpart_scan from the heap', current_setting('hashpart.engine'), 'off'),
+             (2, 'hashpart_scan, cached, on the CPU', 'cpu', 'manual'),
+             (3, 'hashpart_scan, cached, on the GPU', 'gpu', 'manual')) v(place, name, engine, cache),
+     hashpart_status()
+WHERE engine <> 'gpu' OR gpu_available;
 
 CREATE FUNCTION best_of_three(way ways, OUT ms numeric, OUT sizes bigint[])
 LANGUAGE plpgsql AS $$
 DECLARE
     started timestamptz;
 BEGIN
-    PERFORM set_config('hashpart.engine', way.engine, true);
+    PERFORM set_config('hashpart.engine', way.engine, true),
+            set_config('hashpart.cache', way.cache, true);
     FOR run IN 1..3 LOOP
         started := clock_timestamp();
         EXECUTE way.query INTO sizes;
@@ -67,8 +77,8 @@ SELECT string_agg(DISTINCT query || ';', E'\n') AS queries FROM ways \gset
 \echo :queries
 \echo
 
-SELECT name AS way, round(ms) AS "best of 3, ms",
+SELECT name AS way, round(ms, 1) AS "best of 3, ms",
        round(first_value(ms) OVER plain_first / ms, 1) AS "times as fast",
        sizes = first_value(sizes) OVER plain_first AS "same groups"
 FROM ways, best_of_three(ways)
-WINDOW plain_first AS (ORDER BY name <> 'plain SQL', name);
+WINDOW plain_first AS (ORDER BY place);

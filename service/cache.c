@@ -16,7 +16,8 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *tables; /* a tree of HpCachedTable, by name */
-static atomic_size_t cached_bytes[HP_NUM_LOCATIONS];
+static size_t cached_bytes[HP_NUM_LOCATIONS];
+static int tables_on_gpu;
 
 static const char *const full_reasons[] = {
 	[HP_ON_CPU] = "the cache is full: raise hashpart.cache_memory",
@@ -28,12 +29,6 @@ hp_cache_account(HpLocation location, HpText *reason)
 	if (location == HP_ON_CPU)
 		return &hp_host_account;
 	return hp_gpu_is_usable(reason) ? &hp_gpu.account : NULL;
-}
-
-size_t
-hp_cached_bytes(HpLocation location)
-{
-	return cached_bytes[location];
 }
 
 void
@@ -180,6 +175,11 @@ replace_table(const HpKeep *keep, const int16_t *attnums)
 	}
 	if (table != NULL && tsearch(table, &tables, compare_names) == NULL)
 		hp_give_up(&(HpText){"out of memory"});
+	if (keep->name.location == HP_ON_GPU)
+	{
+		tables_on_gpu += (table != NULL) - (old != NULL);
+		hp_gpu_set_caching(tables_on_gpu > 0);
+	}
 	hp_cache_unlock();
 
 	if (old != NULL)

@@ -22,8 +22,6 @@ typedef struct HpCachedTable
 /* NULL, with the reason, if that engine cannot be used. */
 extern HpAccount *hp_cache_account(HpLocation location, HpText *reason);
 
-extern size_t hp_cached_bytes(HpLocation location);
-
 /* A table is found and used under this lock, which is never held for long. */
 extern void hp_cache_lock(void);
 extern void hp_cache_unlock(void);

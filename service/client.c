@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "service/cache.h"
 #include "service/chunk.h"
+#include "service/client.h"
 #include "service/gpu.h"
 
 #define GRACE_MS 500
@@ -25,17 +25,15 @@ hp_send_status(int peer)
 
 	reply.usage =
 		(HpUsage){.pid = getpid(),
-				  .device_limit = HP_DEFAULT_GPU_BYTES,
 				  .pinned_limit = settings->pinned_megabytes * HP_MEGABYTE};
-	reply.has_gpu = hp_gpu_is_usable(&reply.text);
+	reply.has_gpu = hp_gpu_is_open(&reply.text);
 	if (reply.has_gpu)
 	{
 		reply.text = hp_gpu.device.name;
 		reply.usage.device_used = hp_gpu.account.used;
 		reply.usage.pinned_used =
 			hp_pool_state(&hp_gpu.chunks).made * HP_CHUNK_BYTES;
-		if (settings->gpu_megabytes >= 0 || hp_cached_bytes(HP_ON_GPU) > 0)
-			reply.usage.device_limit = hp_gpu.account.limit;
+		reply.usage.device_limit = hp_gpu.account.limit;
 	}
 	hp_send_reply(peer, &reply, -1);
 }

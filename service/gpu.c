@@ -30,7 +30,8 @@ typedef struct Lane
 HpServiceGpu hp_gpu;
 
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
-static HpText open_failure;
+static bool has_tried;
+static HpText open_failure = {"nothing has needed the GPU yet"};
 static _Thread_local HpPoolEntry *turn;
 
 static void *
@@ -79,14 +80,30 @@ free_surplus_lanes(void)
 	}
 }
 
+static size_t
+limit_with_cache(void)
+{
+	int megabytes = hp_service.settings.gpu_megabytes;
+
+	return megabytes < 0 ? hp_gpu.device.memory / 5 * 4 :
+						   megabytes * HP_MEGABYTE;
+}
+
+void
+hp_gpu_set_caching(bool is_caching)
+{
+	if (hp_service.settings.gpu_megabytes < 0)
+		hp_gpu.account.limit =
+			is_caching ? limit_with_cache() : HP_DEFAULT_GPU_BYTES;
+}
+
 static void
 set_limits(void)
 {
 	const HpServiceSettings *settings = &hp_service.settings;
-	bool is_default = settings->gpu_megabytes < 0;
-	size_t limit = is_default ? hp_gpu.device.memory / 5 * 4 :
-								settings->gpu_megabytes * HP_MEGABYTE;
-	size_t for_lanes = is_default ? HP_DEFAULT_GPU_BYTES : limit;
+	size_t limit = limit_with_cache();
+	size_t for_lanes =
+		settings->gpu_megabytes < 0 ? HP_DEFAULT_GPU_BYTES : limit;
 	size_t for_work = limit / 4;
 
 	if (for_work > HP_DEFAULT_GPU_BYTES)
@@ -95,7 +112,7 @@ set_limits(void)
 		for_work = LANE_BYTES + MIN_PIPELINE_BYTES;
 
 	hp_gpu.account.engine = hp_gpu.device.engine;
-	hp_gpu.account.limit = limit;
+	hp_gpu.account.limit = for_lanes;
 	hp_gpu.account.cache_limit = limit > for_work ? limit - for_work : 0;
 	hp_gpu.account.reclaim = free_surplus_lanes;
 	hp_pool_init(&hp_gpu.chunks, make_chunk,
@@ -123,23 +140,38 @@ try_a_job(HpText *reason)
 	return works;
 }
 
-void
-hp_gpu_find(void)
+static void
+try_to_open(void)
 {
-	pthread_mutex_lock(&opening);
+	has_tried = true;
 	alarm(START_TIMEOUT_S);
 	if (hp_gpu.account.engine == NULL &&
 		hp_device_open(hp_service.settings.device, &hp_gpu.device,
 					   &open_failure))
 		set_limits();
-	if (hp_gpu.account.engine != NULL && !hp_gpu.is_open)
+	if (hp_gpu.account.engine != NULL)
 		hp_gpu.is_open = try_a_job(&open_failure);
 	alarm(0);
+}
+
+void
+hp_gpu_find(bool even_if_failed)
+{
+	pthread_mutex_lock(&opening);
+	if (!hp_gpu.is_open && (even_if_failed || !has_tried))
+		try_to_open();
 	pthread_mutex_unlock(&opening);
 }
 
 bool
 hp_gpu_is_usable(HpText *reason)
+{
+	hp_gpu_find(false);
+	return hp_gpu_is_open(reason);
+}
+
+bool
+hp_gpu_is_open(HpText *reason)
 {
 	bool is_open;
 

@@ -23,11 +23,17 @@ typedef struct HpServiceGpu
 
 extern HpServiceGpu hp_gpu;
 
-/* Open the device, unless that is done, and try it out. */
-extern void hp_gpu_find(void);
+/* Open the device and try it out, unless that is done or has failed before. */
+extern void hp_gpu_find(bool even_if_failed);
 
 /* Whether it is open.  If not, sets the reason. */
+extern bool hp_gpu_is_open(HpText *reason);
+
+/* The same, after a first try. */
 extern bool hp_gpu_is_usable(HpText *reason);
+
+/* With the default hashpart.gpu_memory, the limit depends on this. */
+extern void hp_gpu_set_caching(bool is_caching);
 
 /*
  * Replace a checked job's inputs in a pinned chunk with its outputs.  After a

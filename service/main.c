@@ -151,7 +151,6 @@ main(int argc, char **argv)
 	prepare_process();
 	hp_host_account.limit = hp_host_account.cache_limit =
 		hp_service.settings.cache_megabytes * HP_MEGABYTE;
-	hp_gpu_find();
 	if (hp_service.settings.needs_gpu && !hp_gpu_is_usable(&reason))
 		hp_give_up(&reason);
 	hp_send_status(HP_CONTROL_FD);

@@ -15,7 +15,7 @@
 typedef struct HpAccount
 {
 	const HpEngine *engine;
-	size_t limit;
+	atomic_size_t limit;
 	size_t cache_limit;	   /* the part of it that cached columns may take */
 	void (*reclaim)(void); /* frees what can be done without; may be NULL */
 	atomic_size_t used;

@@ -104,14 +104,14 @@ parse_request(Run *run)
 		!request_is_sound(request, query->ncolumns))
 		return false;
 	run->request = *request;
+	hp_close_patches(query);
 	query->host.limit = request->memory;
 
 	for (uint32_t i = 0; i < query->nsegments; i++)
 		if (is_left_out[i] || query->segments[i].state.in_doubt)
 			query->segments[i].state = (HpSegmentState){0};
 	run->plan = hp_plan_input(query);
-	return run->plan.rows > 0 && run->plan.rows <= HP_MAX_PIPELINE_ROWS &&
-		   values_are_sound(&request->pipeline, &run->plan);
+	return values_are_sound(&request->pipeline, &run->plan);
 }
 
 /* Make do with a smaller window, and then with fewer threads. */
@@ -161,8 +161,15 @@ static HpStep
 prepare(Run *run)
 {
 	const HpPipeline *pipeline = &run->request.pipeline;
-	HpStep step = hp_prepare_hashes(run->client, &run->plan, &run->request);
+	HpStep step;
 
+	if (run->plan.rows == 0 || run->plan.rows > HP_MAX_PIPELINE_ROWS)
+		return hp_declined(hp_decline(
+			run->client, HP_REPLY_REFUSED,
+			run->plan.rows == 0 ? "there are no rows" :
+								  "there are too many rows for one pipeline"));
+
+	step = hp_prepare_hashes(run->client, &run->plan, &run->request);
 	run->ncounters = hp_pipeline_counters(pipeline);
 	run->execution = (HpExecution){.pipeline = pipeline,
 								   .threads = (int) run->request.threads,

@@ -5,6 +5,7 @@
  * This is the service's half of the rules that src/cache/visibility.c argues.
  */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "lib/cpu.h"
 #include "service/cache.h"
@@ -18,6 +19,10 @@ typedef struct HpQueryMemory
 	void *address;
 	size_t size;
 } HpQueryMemory;
+
+static LIST_HEAD(, HpQuery)
+	listed_queries = LIST_HEAD_INITIALIZER(listed_queries);
+static uint32_t queries_begun;
 
 void *
 hp_query_allocate(HpQuery *query, HpAccount *account, size_t size)
@@ -36,7 +41,7 @@ hp_query_allocate(HpQuery *query, HpAccount *account, size_t size)
 bool
 hp_decline_for_memory(HpClient *client, const HpAccount *account)
 {
-	if (account == &client->query->host)
+	if (account != &hp_gpu.account)
 		return hp_decline(
 			client, HP_REPLY_REFUSED,
 			"there is too little memory for cached rows: raise hashpart.work_mem");
@@ -46,13 +51,39 @@ hp_decline_for_memory(HpClient *client, const HpAccount *account)
 		"there is too little device memory for the call: raise hashpart.gpu_memory");
 }
 
-void
-hp_end_query(HpClient *client)
+static int
+compare_patches(const void *left, const void *right)
 {
-	HpQuery *query = client->query;
+	uint64_t a = (*(HpSegment *const *) left)->pages[0].mark;
+	uint64_t b = (*(HpSegment *const *) right)->pages[0].mark;
 
-	if (query == NULL)
+	return (a > b) - (a < b);
+}
+
+void
+hp_close_patches(HpQuery *query)
+{
+	hp_cache_lock();
+	if (query->is_listed)
+		LIST_REMOVE(query, link);
+	query->is_listed = false;
+	hp_cache_unlock();
+	if (query->npatches > 1)
+		qsort(query->patches, query->npatches, sizeof(HpSegment *),
+			  compare_patches);
+}
+
+static void
+let_go(HpQuery *query)
+{
+	bool is_last;
+
+	hp_cache_lock();
+	is_last = --query->references == 0;
+	hp_cache_unlock();
+	if (!is_last)
 		return;
+
 	for (HpQueryMemory *memory; (memory = query->memory) != NULL; free(memory))
 	{
 		query->memory = memory->next;
@@ -68,6 +99,15 @@ hp_end_query(HpClient *client)
 	free(query->tables);
 	free(query->request);
 	free(query);
+}
+
+void
+hp_end_query(HpClient *client)
+{
+	if (client->query == NULL)
+		return;
+	hp_close_patches(client->query);
+	let_go(client->query);
 	client->query = NULL;
 }
 
@@ -198,10 +238,8 @@ begin_query(HpClient *client)
 	client->shortages = hp_service.shortages;
 	query->request = client->payload_memory;
 	client->payload_memory = NULL;
-
-	/* The client bounds its patches, and tells the limit with its pipeline. */
+	query->references = 1;
 	query->host.engine = &hp_cpu_engine;
-	query->host.limit = SIZE_MAX / 2;
 	return query;
 }
 
@@ -227,11 +265,15 @@ hp_serve_pin(HpClient *client)
 		return hp_decline(client, HP_REPLY_REFUSED, reason.text);
 	}
 
+	query->host.limit = pin->memory;
 	nfigures = (size_t) query->ntables * query->ncolumns;
 	figures = hp_calloc(nfigures, sizeof(HpColumnFigures));
 	hp_cache_lock();
 	for (uint32_t i = 0; i < query->ntables; i++)
 		pin_table(query, i, figures + (size_t) i * query->ncolumns);
+	query->id = (uint64_t) getpid() << 32 | ++queries_begun;
+	query->is_listed = true;
+	LIST_INSERT_HEAD(&listed_queries, query, link);
 	hp_cache_unlock();
 
 	add_states(&answer, query);
@@ -240,7 +282,9 @@ hp_serve_pin(HpClient *client)
 	for (uint32_t i = 0; i < query->nsegments; i++)
 		if (query->segments[i].state.in_doubt)
 			add_page_lsns(&answer, query->segments[i].segment);
-	return hp_reply(client, (HpReply){.kind = HP_REPLY_DONE}, &answer, -1);
+	return hp_reply(client,
+					(HpReply){.kind = HP_REPLY_DONE, .amount = query->id},
+					&answer, -1);
 }
 
 /*
@@ -286,25 +330,62 @@ hp_serve_confirm(HpClient *client)
 	return hp_reply(client, (HpReply){.kind = HP_REPLY_DONE}, &answer, -1);
 }
 
+static HpQuery *
+find_and_hold(uint64_t id)
+{
+	HpQuery *query;
+
+	hp_cache_lock();
+	for (query = LIST_FIRST(&listed_queries); query != NULL && query->id != id;)
+		query = LIST_NEXT(query, link);
+	if (query != NULL)
+		query->references++;
+	hp_cache_unlock();
+	return query;
+}
+
+static void
+add_patch(HpQuery *query, HpSegment *patch)
+{
+	hp_cache_lock();
+	if (query->is_listed)
+	{
+		query->patches = hp_realloc(query->patches, query->npatches + 1,
+									sizeof(HpSegment *));
+		query->patches[query->npatches++] = patch;
+		patch = NULL;
+	}
+	hp_cache_unlock();
+	hp_segment_let_go(patch);
+}
+
 bool
 hp_serve_patch(HpClient *client)
 {
-	HpQuery *query = client->query;
 	HpSegmentMessage message;
+	HpQuery *query;
 	HpSegment *patch;
+	bool goes_on;
 
 	if (!hp_segment_parse(client->payload, &message) ||
-		message.header->npages == 0 ||
-		message.header->ncolumns != query->ncolumns)
+		message.header->npages == 0)
 		return hp_reject(client, "its patch is malformed");
-	patch = hp_segment_create(&message, query->account);
-	if (patch == NULL)
-		return hp_decline_for_memory(client, query->account);
+	query = find_and_hold(message.header->query);
+	if (query == NULL)
+		return hp_decline(client, HP_REPLY_REFUSED,
+						  "the hashpart service has given the query up");
 
-	query->patches =
-		hp_realloc(query->patches, query->npatches + 1, sizeof(HpSegment *));
-	query->patches[query->npatches++] = patch;
-	return hp_reply(client, (HpReply){.kind = HP_REPLY_DONE}, NULL, -1);
+	if (message.header->ncolumns != query->ncolumns)
+		goes_on = hp_reject(client, "its patch is malformed");
+	else if ((patch = hp_segment_create(&message, query->account)) == NULL)
+		goes_on = hp_decline_for_memory(client, query->account);
+	else
+	{
+		add_patch(query, patch);
+		goes_on = hp_reply(client, (HpReply){.kind = HP_REPLY_DONE}, NULL, -1);
+	}
+	let_go(query);
+	return goes_on;
 }
 
 void

@@ -25,6 +25,13 @@ typedef struct HpPinnedSegment
 
 typedef struct HpQuery
 {
+	/* While it takes patches, it is listed.  These are under the cache's lock.
+	 */
+	uint64_t id;
+	int references;
+	bool is_listed;
+	LIST_ENTRY(HpQuery) link;
+
 	HpAccount *account; /* the GPU's, or the next one */
 	HpAccount host;
 	char *request; /* PIN's payload, which the tables point into */
@@ -42,6 +49,9 @@ extern bool hp_serve_pin(HpClient *client);
 extern bool hp_serve_confirm(HpClient *client);
 extern bool hp_serve_patch(HpClient *client);
 extern bool hp_serve_pipeline(HpClient *client);
+
+/* Take no more patches, and put those that have come in order. */
+extern void hp_close_patches(HpQuery *query);
 
 /* Let go of all that the client's query holds, if it has one. */
 extern void hp_end_query(HpClient *client);

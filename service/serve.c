@@ -75,9 +75,10 @@ serve_request(HpClient *client)
 {
 	HpRequestKind kind = client->request.kind;
 
-	if (kind == HP_REQUEST_FIND_GPU)
-		hp_gpu_find();
 	if (kind == HP_REQUEST_STATUS || kind == HP_REQUEST_FIND_GPU)
+		hp_gpu_find(kind == HP_REQUEST_FIND_GPU);
+	if (kind == HP_REQUEST_STATUS || kind == HP_REQUEST_FIND_GPU ||
+		kind == HP_REQUEST_HELLO)
 	{
 		hp_send_status(client->peer);
 		return true;
@@ -93,7 +94,7 @@ serve_request(HpClient *client)
 		return hp_serve_pin(client);
 	if (kind == HP_REQUEST_CONFIRM && client->query != NULL)
 		return hp_serve_confirm(client);
-	if (kind == HP_REQUEST_PATCH && client->query != NULL)
+	if (kind == HP_REQUEST_PATCH)
 		return hp_serve_patch(client);
 	if (kind == HP_REQUEST_PIPELINE && client->query != NULL)
 		return hp_serve_pipeline(client);

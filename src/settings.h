@@ -60,4 +60,11 @@ hp_run_memory(void)
 	return hp_work_mem_bytes() - hp_batch_memory(1);
 }
 
+/* Like a process, a query in the service needs some however low it is. */
+static inline Size
+hp_service_memory(Size share)
+{
+	return Max(share, (Size) 2 * 1024 * 1024);
+}
+
 #endif /* HASHPART_SETTINGS_H */

@@ -66,7 +66,6 @@ if (wanted('Beside a writer'))
 {
 	my $writer = session();
 
-	cache_table('s');
 	$writer->start(<<~"SQL");
 		DO \$\$ BEGIN
 			WHILE NOT EXISTS (SELECT FROM pg_class WHERE relname = 'enough') LOOP

@@ -7,6 +7,7 @@
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "parser/parse_relation.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -17,7 +18,7 @@ StaticAssertDecl(BLCKSZ != 8192 || MaxHeapTuplesPerPage == HP_MAX_PAGE_ROWS,
 				 "the service checks a page's rows");
 
 HpSegmentBuilder *
-hp_builder_create(TupleDesc table, int ncolumns, const AttrNumber *attnums)
+hp_builder_create(Relation table, int ncolumns, const AttrNumber *attnums)
 {
 	HpSegmentBuilder *self = palloc0(sizeof(HpSegmentBuilder));
 
@@ -26,7 +27,7 @@ hp_builder_create(TupleDesc table, int ncolumns, const AttrNumber *attnums)
 	self->is_numeric = palloc(ncolumns);
 	for (int i = 0; i < ncolumns; i++)
 	{
-		Oid type = TupleDescAttr(table, attnums[i] - 1)->atttypid;
+		Oid type = attnumTypeId(table, attnums[i]);
 
 		self->type.columns[i] = hp_column_type(type);
 		self->is_numeric[i] = getBaseType(type) == NUMERICOID;

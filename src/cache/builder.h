@@ -5,6 +5,8 @@
 #ifndef HASHPART_BUILDER_H
 #define HASHPART_BUILDER_H
 
+#include "utils/rel.h"
+
 #include "client/link.h"
 #include "source/batch.h"
 
@@ -20,7 +22,7 @@ typedef struct HpSegmentBuilder
 } HpSegmentBuilder;
 
 /* For these columns of a table.  All memory is in the current context. */
-extern HpSegmentBuilder *hp_builder_create(TupleDesc table, int ncolumns,
+extern HpSegmentBuilder *hp_builder_create(Relation table, int ncolumns,
 										   const AttrNumber *attnums);
 
 /* "fields" has one for each column, and is not read if there are no rows. */

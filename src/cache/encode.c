@@ -47,16 +47,6 @@ next_part_at(const Encoder *self)
 	return self->payload->len - self->start;
 }
 
-static uint8
-width_for(uint64 highest_code)
-{
-	return highest_code == 0			 ? 0 :
-		   highest_code <= PG_UINT8_MAX	 ? 1 :
-		   highest_code <= PG_UINT16_MAX ? 2 :
-		   highest_code <= PG_UINT32_MAX ? 4 :
-										   8;
-}
-
 static pg_attribute_always_inline void
 narrow(uint8 *codes, const int64 *values, uint32 rows, int64 base, int width)
 {
@@ -87,7 +77,8 @@ put_codes(Encoder *self, int64 *values)
 			values[row] = least;
 
 	self->header.base = least;
-	self->header.width = width_for((uint64) most - least);
+	self->header.highest_code = (uint64) most - least;
+	self->header.width = hp_code_width(self->header.highest_code);
 	codes = hp_put(self->payload, NULL, (Size) rows * self->header.width);
 	if (self->header.width == 4)
 		narrow(codes, values, rows, least, 4);
@@ -328,7 +319,7 @@ encode_entries(Encoder *self)
 	self->header.encoding = HP_ENTRIES;
 	if (find_dictionary(self, &dictionary, codes) &&
 		size_of_entries(&dictionary) +
-				(Size) self->header.rows * width_for(dictionary.count - 1) <
+				(Size) self->header.rows * hp_code_width(dictionary.count - 1) <
 			size_of_entries(&entries))
 	{
 		self->header.encoding = HP_DICTIONARY;

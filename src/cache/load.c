@@ -169,8 +169,7 @@ hp_load_work(HpMember *member)
 		GetAccessStrategy(BAS_BULKREAD),
 		hp_page_reader_create(table, shared->ncolumns, shared->attnums),
 		palloc(shared->ncolumns * sizeof(HpField)),
-		hp_builder_create(RelationGetDescr(table), shared->ncolumns,
-						  shared->attnums)};
+		hp_builder_create(table, shared->ncolumns, shared->attnums)};
 	uint32 i;
 
 	if (!hp_link_join(self.link))
@@ -261,7 +260,9 @@ try_to_load(HpCall *call, Relation table, HpTableName name, Size *wanted_bytes,
 	tables = hp_tables_of_relation(table, (int) keep.ncolumns, attnums);
 	keep.nsegments = hp_count_segments(tables->blocks);
 
-	has_started = hp_link_open(link, HP_IF_PRESENT, &reply);
+	has_started = name.location == HP_ON_CPU ?
+					  hp_link_open_for_cpu(link) :
+					  hp_link_open(link, HP_IF_PRESENT, &reply);
 	if (has_started && hp_send_keep(link, &keep, attnums, &reply))
 		pins = hp_pin(call, link, tables, bms_make_singleton(0), name.location);
 	outcome = has_started && link->peer < 0 ? LOAD_LOST : LOAD_FAILED;

@@ -1,11 +1,12 @@
 /*
  * patch.c
- *		Send the service the rows of changed pages, to go among the cached ones.
+ *		Send the service rows from the heap, to go among the cached ones.
  *
  * A stable partitioning has each changed page's rows between its neighbours'.
- * To merge them in here would copy the whole result, so the service does that.
- * But this process reads them alone, and the service holds them in memory.
- * Where they are too many for that, a segment is better left to the heap whole.
+ * For the leader to merge them in would copy the whole result, so the service
+ * does that.  For the same reason it pays to send it a whole table, even one of
+ * which nothing is cached.  But it holds patches in memory.  Where they are too
+ * many for that, segments are left out whole, and go through runs.
  */
 #include "postgres.h"
 
@@ -15,29 +16,65 @@
 
 #include "cache/builder.h"
 #include "cache/patch.h"
+#include "cache/table.h"
+#include "settings.h"
 #include "source/pages.h"
 
-/* So many pages are read in less time than workers take to start. */
+/* Patches may take this share of the query's memory. */
+#define MEMORY_SHARE 2
+
+/* From here on, uncached rows repay the service's start. */
+#define MANY_ROWS 1e6
+
+/* The leader alone hashes the keys that the engines cannot. */
 #define FEW_PAGES 1024
 
-/* Patches may take this share of the query's memory, and of a team's time. */
-#define MEMORY_SHARE 4
-#define TIME_SHARE 2
+/* A patch stays in the processor's cache while it is encoded. */
+#define MAX_PATCH_BYTES ((Size) 1024 * 1024)
 
-#define MAX_PATCH_BYTES ((Size) 2 * 1024 * 1024)
+/* A process claims segments until they have so many pages to read. */
+#define CLAIM_PAGES 256
+
+/* A segment that has pages to be read. */
+typedef struct Task
+{
+	HpPinnedSegment segment;
+	uint32 number;
+	Oid relid;
+	bool ends_claim;
+} Task;
+
+/* The tasks follow the attribute numbers. */
+typedef struct SharedPatches
+{
+	uint64 query;
+	HpLocation location;
+	int nfields;
+	Size tasks_offset;
+	uint32 count;
+	pg_atomic_uint32 next;
+	pg_atomic_uint32 has_failed;
+	HpText reason;
+	AttrNumber attnums[FLEXIBLE_ARRAY_MEMBER];
+} SharedPatches;
 
 typedef struct Patcher
 {
+	HpCall *call;
+	SharedPatches *shared;
 	HpLink *link;
-	int64 rows;
+	HpField *fields;
+	HpSegmentBuilder *builder;
 
-	/* For the table at hand */
+	/* The open table, if any */
+	int table_number;
 	Relation table;
 	TableScanDesc scan;
 	HpPageReader *reader;
-	HpField *fields;
-	HpSegmentBuilder *builder;
+	MemoryContext context;
 } Patcher;
+
+extern PGDLLEXPORT void hp_patch_work(HpMember *member);
 
 static uint32
 changed_pages(const HpPinnedSegment *segment)
@@ -45,19 +82,43 @@ changed_pages(const HpPinnedSegment *segment)
 	return segment->blocks - hp_count_pages(&segment->valid);
 }
 
-static double
-affordable_pages(const HpCacheUse *use)
+static bool
+engines_hash_key(const HpScan *scan)
 {
-	const HpScan *scan = use->scan;
-	double blocks = (double) scan->tables->blocks;
-	double page_bytes =
-		Min(scan->expected_rows / blocks * scan->expected_width + 1, BLCKSZ);
-	double by_memory = (double) use->request.memory / MEMORY_SHARE / page_bytes;
-	int processes = hp_scan_processes(scan);
+	const HpInput *input = scan->input;
 
-	if (processes == 1)
-		return by_memory;
-	return Min(by_memory, Max(blocks / processes / TIME_SHARE, FEW_PAGES));
+	for (int i = 0; i < input->key->ncolumns; i++)
+		if (hp_key_method(
+				input->key, i,
+				TupleDescAttr(scan->fields, input->key_fields[i])->atttypid) ==
+			HP_KEY_OTHER)
+			return false;
+	return true;
+}
+
+static double
+affordable_pages(const HpScan *scan)
+{
+	double page_rows = scan->expected_rows / (double) scan->tables->blocks;
+	double page_bytes = Min(page_rows * scan->expected_width + 1, BLCKSZ);
+	double pages = Min((double) hp_service_memory(hp_work_mem_bytes()) /
+						   MEMORY_SHARE / page_bytes,
+					   (double) HP_MAX_PATCHED_ROWS / Max(page_rows, 1));
+
+	return engines_hash_key(scan) || hp_scan_processes(scan) == 1 ?
+			   pages :
+			   Min(pages, FEW_PAGES);
+}
+
+/* Values that are not passed as they are go into arrays one by one anyway. */
+bool
+hp_patches_beat_runs(const HpScan *scan)
+{
+	return scan->tables != NULL && scan->tables->blocks > 0 &&
+		   scan->expected_rows >= MANY_ROWS && scan->input->nvalues > 0 &&
+		   scan->input->all_byval && engines_hash_key(scan) &&
+		   (double) scan->tables->blocks <= affordable_pages(scan) &&
+		   hp_engines_know_formats();
 }
 
 static int
@@ -73,7 +134,7 @@ hp_choose_patches(HpCacheUse *use)
 	const HpPins *pins = use->pins;
 	const HpPinnedSegment **cheapest_first =
 		palloc(pins->count * sizeof(HpPinnedSegment *));
-	double allowance = affordable_pages(use);
+	double allowance = affordable_pages(use->scan);
 	double changed = 0;
 	bool can_afford_all;
 	bool takes_any = false;
@@ -87,8 +148,11 @@ hp_choose_patches(HpCacheUse *use)
 	/* To patch what is not cached at all pays only if no run is needed then. */
 	can_afford_all = changed <= allowance;
 	if (!can_afford_all)
+	{
+		allowance /= 2; /* the runs need memory too */
 		qsort(cheapest_first, pins->count, sizeof(*cheapest_first),
 			  compare_changes);
+	}
 
 	for (int i = 0; i < pins->count; i++)
 	{
@@ -100,100 +164,210 @@ hp_choose_patches(HpCacheUse *use)
 		if (*is_left_out)
 			continue;
 		allowance -= changed_pages(segment);
-		takes_any |= segment->rows > 0;
+		takes_any = true;
 	}
 	pfree(cheapest_first);
 	return takes_any;
 }
 
-static bool
-send_patch(Patcher *self)
+static Task *
+shared_tasks(SharedPatches *shared)
 {
-	HpReply reply;
+	return (Task *) ((char *) shared + shared->tasks_offset);
+}
 
-	return self->builder->npages == 0 ||
-		   hp_builder_send(self->builder, self->link, HP_REQUEST_PATCH,
-						   (HpSegmentHeader){0}, &reply);
+static void
+close_table(Patcher *self)
+{
+	if (self->table == NULL)
+		return;
+	table_endscan(self->scan);
+	table_close(self->table, NoLock);
+	MemoryContextReset(self->context);
+	self->table = NULL;
+	self->scan = NULL;
+}
+
+static void
+aim_scan(Patcher *self, const Task *task, HpStretch pages)
+{
+	int nfields = self->shared->nfields;
+	const AttrNumber *attnums =
+		self->shared->attnums + (Size) task->segment.table * nfields;
+	MemoryContext caller;
+
+	if (self->table != NULL && self->table_number != task->segment.table)
+		close_table(self);
+	self->table_number = task->segment.table;
+	if (self->table == NULL)
+		self->table = table_open(task->relid, AccessShareLock);
+	if (self->builder == NULL)
+		self->builder = hp_builder_create(self->table, nfields, attnums);
+
+	caller = MemoryContextSwitchTo(self->context);
+	if (self->scan == NULL)
+		self->reader = hp_page_reader_create(self->table, nfields, attnums);
+	hp_scan_blocks(&self->scan, self->table, task->segment.first + pages.first,
+				   pages.end - pages.first);
+	MemoryContextSwitchTo(caller);
 }
 
 static bool
-patch_segment(Patcher *self, const HpPinnedSegment *segment, uint64 number)
+send_patch(Patcher *self)
 {
+	HpCall *call = self->call;
+	HpReply reply;
+	bool is_sent;
+
+	if (self->builder->npages == 0)
+		return true;
+	hp_call_advance(call, self->builder->batch->count);
+	call->stats.batches++;
+	call->stats.gpu_batches += self->shared->location == HP_ON_GPU;
+
+	hp_call_enter(call, HP_PHASE_STORE);
+	is_sent = hp_builder_send(self->builder, self->link, HP_REQUEST_PATCH,
+							  (HpSegmentHeader){.query = self->shared->query},
+							  &reply);
+	hp_call_enter(call, HP_PHASE_READ);
+	return is_sent;
+}
+
+static bool
+patch_segment(Patcher *self, const Task *task)
+{
+	const HpPinnedSegment *segment = &task->segment;
+
 	for (HpStretch pages = {0};
 		 hp_next_stretch(&segment->valid, false, segment->blocks, &pages);)
 	{
 		uint32 rows;
 
-		hp_scan_blocks(&self->scan, self->table, segment->first + pages.first,
-					   pages.end - pages.first);
+		aim_scan(self, task, pages);
 		while ((rows = hp_page_read_next(self->reader, self->scan,
 										 self->fields)) > 0)
 		{
 			BlockNumber page =
 				((HeapScanDesc) self->scan)->rs_cblock - segment->first;
 
-			hp_builder_add_page(self->builder, number * HP_SEGMENT_PAGES + page,
+			hp_builder_add_page(self->builder,
+								(uint64) task->number * HP_SEGMENT_PAGES + page,
 								self->fields, rows);
-			self->rows += rows;
 			if ((self->builder->npages == HP_MAX_PATCH_PAGES ||
 				 hp_builder_size(self->builder) > MAX_PATCH_BYTES) &&
 				!send_patch(self))
 				return false;
 		}
 	}
+	return !task->ends_claim || send_patch(self);
+}
+
+/* Whoever draws a claim's first task does all of the claim. */
+static bool
+patch_claims(Patcher *self)
+{
+	SharedPatches *shared = self->shared;
+	const Task *tasks = shared_tasks(shared);
+	uint32 i;
+
+	while (!pg_atomic_read_u32(&shared->has_failed) &&
+		   (i = pg_atomic_fetch_add_u32(&shared->next, 1)) < shared->count)
+	{
+		if (i > 0 && !tasks[i - 1].ends_claim)
+			continue;
+		do
+		{
+			if (!patch_segment(self, &tasks[i]))
+				return false;
+		} while (!tasks[i++].ends_claim);
+	}
 	return true;
 }
 
-/* Patch the segments from *next on that are of the same table. */
-static bool
-patch_table(Patcher *self, const HpCacheUse *use, int *next)
-{
-	const HpTables *tables = use->scan->tables;
-	const HpPinnedSegment *segments = use->pins->segments;
-	int table = segments[*next].table;
-	const AttrNumber *attnums = hp_table_attnums(tables, table);
-	bool is_sent = true;
-
-	self->table = table_open(tables->tables[table].relid, NoLock);
-	self->scan = NULL;
-	self->reader = hp_page_reader_create(self->table, tables->nfields, attnums);
-	self->fields = palloc(tables->nfields * sizeof(HpField));
-	self->builder = hp_builder_create(RelationGetDescr(self->table),
-									  tables->nfields, attnums);
-
-	for (;
-		 is_sent && *next < use->pins->count && segments[*next].table == table;
-		 ++*next)
-		is_sent = use->is_left_out[*next] ||
-				  patch_segment(self, &segments[*next], *next);
-
-	if (self->scan != NULL)
-		table_endscan(self->scan);
-	table_close(self->table, NoLock);
-	return is_sent && send_patch(self);
-}
-
-int64
-hp_send_patches(HpCacheUse *use)
+void
+hp_patch_work(HpMember *member)
 {
 	MemoryContext context = AllocSetContextCreate(
 		CurrentMemoryContext, "hashpart patches", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	Patcher self = {use->pins->link};
-	bool is_sent = true;
+	SharedPatches *shared = member->state;
+	Patcher self = {member->call, shared, member->local,
+					palloc(shared->nfields * sizeof(HpField))};
 
-	for (int next = 0; is_sent && next < use->pins->count;)
-	{
-		if (use->is_left_out[next] ||
-			changed_pages(&use->pins->segments[next]) == 0)
-			next++;
-		else
-		{
-			is_sent = patch_table(&self, use, &next);
-			MemoryContextReset(context);
-		}
-	}
+	self.context = AllocSetContextCreate(context, "hashpart pages",
+										 ALLOCSET_DEFAULT_SIZES);
+	if (self.link == NULL)
+		hp_link_join(self.link = hp_link_create());
+	if ((self.link->peer < 0 || !patch_claims(&self)) &&
+		pg_atomic_exchange_u32(&shared->has_failed, true) == false)
+		shared->reason = self.link->reason;
+
+	close_table(&self);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
-	return is_sent ? self.rows : -1;
+}
+
+/* Returns how many there are, and adds up their pages. */
+static uint32
+list_tasks(const HpCacheUse *use, Task *tasks, uint64 *pages)
+{
+	uint64 claimed = 0;
+	uint32 count = 0;
+
+	for (int i = 0; i < use->pins->count; i++)
+	{
+		const HpPinnedSegment *segment = &use->pins->segments[i];
+
+		if (use->is_left_out[i] || changed_pages(segment) == 0)
+			continue;
+		*pages += changed_pages(segment);
+		tasks[count] =
+			(Task){*segment, i, use->scan->tables->tables[segment->table].relid,
+				   *pages - claimed >= CLAIM_PAGES};
+		if (tasks[count++].ends_claim)
+			claimed = *pages;
+	}
+	if (count > 0)
+		tasks[count - 1].ends_claim = true;
+	return count;
+}
+
+bool
+hp_send_patches(HpCacheUse *use)
+{
+	const HpTables *tables = use->scan->tables;
+	Task *tasks = palloc(use->pins->count * sizeof(Task));
+	uint64 pages = 0;
+	uint32 count = list_tasks(use, tasks, &pages);
+	Size attnums_size =
+		(Size) tables->count * tables->nfields * sizeof(AttrNumber);
+	Size tasks_offset =
+		MAXALIGN(offsetof(SharedPatches, attnums) + attnums_size);
+	HpMember *leader;
+	SharedPatches *shared;
+	bool has_failed;
+
+	if (count == 0)
+		return true;
+	leader =
+		hp_workers_create(use->scan->call, 1 + hp_tables_workers(tables, pages),
+						  tasks_offset + count * sizeof(Task), NULL);
+	leader->local = use->pins->link;
+	shared = leader->state;
+	shared->query = use->pins->query;
+	shared->location = use->pins->location;
+	shared->nfields = tables->nfields;
+	shared->tasks_offset = tasks_offset;
+	shared->count = count;
+	pg_atomic_init_u32(&shared->next, 0);
+	pg_atomic_init_u32(&shared->has_failed, false);
+	memcpy(shared->attnums, tables->attnums, attnums_size);
+	memcpy(shared_tasks(shared), tasks, count * sizeof(Task));
+
+	hp_workers_run(leader, hp_patch_work);
+	has_failed = pg_atomic_read_u32(&shared->has_failed);
+	if (has_failed)
+		use->pins->link->reason = shared->reason;
+	hp_workers_end(leader);
+	return !has_failed;
 }

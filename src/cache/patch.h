@@ -1,16 +1,22 @@
 /*
  * patch.h
- *		Send the service the rows of changed pages, to go among the cached ones.
+ *		Send the service rows from the heap, to go among the cached ones.
  */
 #ifndef HASHPART_PATCH_H
 #define HASHPART_PATCH_H
 
 #include "cache/use.h"
 
+/* Is the service the faster way to partition this scan, with nothing cached? */
+extern bool hp_patches_beat_runs(const HpScan *scan);
+
 /* Leave out the segments that are not worth patching.  False if that is all. */
 extern bool hp_choose_patches(HpCacheUse *use);
 
-/* Read the others' changed pages, under the active snapshot.  -1 on failure. */
-extern int64 hp_send_patches(HpCacheUse *use);
+/*
+ * Read the pages that are not valid in the other segments, under the active
+ * snapshot.  False on failure, with the reason in the link.
+ */
+extern bool hp_send_patches(HpCacheUse *use);
 
 #endif /* HASHPART_PATCH_H */

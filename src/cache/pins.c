@@ -10,27 +10,35 @@
 #include "cache/table.h"
 #include "cache/visibility.h"
 #include "cache/wishes.h"
+#include "settings.h"
 
 /* Doubts pass through shared memory, of which a container has little. */
 #define MAX_DOUBTS_AT_ONCE 1024
 
+/* A table that is not chosen gets no visible page, and so no valid one. */
 static void
-add_table(HpPins *pins, StringInfo request, const HpTables *tables, int number)
+add_table(HpPins *pins, StringInfo request, const HpTables *tables, int number,
+		  bool is_chosen)
 {
 	const HpTable *table = &tables->tables[number];
-	Relation relation = table_open(table->relid, NoLock);
-	HpPinTable header = {hp_table_version(relation),
-						 hp_table_name(table->relid, pins->location),
-						 hp_count_segments(table->blocks)};
+	Relation relation = is_chosen ? table_open(table->relid, NoLock) : NULL;
+	HpPinTable header = {.name = hp_table_name(table->relid, pins->location),
+						 .nsegments = hp_count_segments(table->blocks)};
+	Size size = header.nsegments * sizeof(HpMapView);
 	HpMapView *views;
 
-	Assert(hp_cache_obstacle(relation) == NULL);
+	if (is_chosen)
+		header.version = hp_table_version(relation);
 	hp_put(request, &header, sizeof(header));
 	hp_put(request, hp_table_attnums(tables, number),
 		   tables->nfields * sizeof(AttrNumber));
-	views = hp_put(request, NULL, header.nsegments * sizeof(HpMapView));
-	hp_read_map(relation, table->blocks, 0, header.nsegments, views);
-	table_close(relation, NoLock);
+	views = memset(hp_put(request, NULL, size), 0, size);
+	if (is_chosen)
+	{
+		Assert(hp_cache_obstacle(relation) == NULL);
+		hp_read_map(relation, table->blocks, 0, header.nsegments, views);
+		table_close(relation, NoLock);
+	}
 
 	for (uint32 i = 0; i < header.nsegments; i++)
 	{
@@ -82,14 +90,15 @@ hp_pin(HpCall *call, HpLink *link, const HpTables *tables,
 	   const Bitmapset *chosen, HpLocation location)
 {
 	HpPins *pins = palloc0(sizeof(HpPins));
-	HpPin header = {location, bms_num_members(chosen), tables->nfields};
+	HpPin header = {location, tables->count, tables->nfields,
+					hp_service_memory(hp_work_mem_bytes())};
 	Size nsegments = 0;
 	const HpSegmentState *states;
 	StringInfoData request;
 	HpReply reply;
 
 	Assert(header.ntables > 0 && header.ncolumns > 0);
-	for (int i = -1; (i = bms_next_member(chosen, i)) >= 0;)
+	for (int i = 0; i < tables->count; i++)
 		nsegments += hp_count_segments(tables->tables[i].blocks);
 	pins->link = link;
 	pins->location = location;
@@ -97,10 +106,11 @@ hp_pin(HpCall *call, HpLink *link, const HpTables *tables,
 
 	initStringInfo(&request);
 	hp_put(&request, &header, sizeof(header));
-	for (int i = -1; (i = bms_next_member(chosen, i)) >= 0;)
-		add_table(pins, &request, tables, i);
+	for (int i = 0; i < tables->count; i++)
+		add_table(pins, &request, tables, i, bms_is_member(i, chosen));
 	if (!hp_link_ask(link, HP_REQUEST_PIN, &request, &reply))
 		return NULL;
+	pins->query = reply.amount;
 	states = hp_link_take(link, pins->count, sizeof(HpSegmentState));
 	pins->figures = *(HpColumnFigures *) hp_link_take(
 		link, (Size) header.ntables * header.ncolumns, sizeof(HpColumnFigures));

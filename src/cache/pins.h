@@ -24,14 +24,16 @@ typedef struct HpPins
 {
 	HpLink *link;
 	HpLocation location;
+	uint64 query; /* its id in the service */
 	int count;
-	HpPinnedSegment *segments; /* all of the chosen tables', cached or not */
+	HpPinnedSegment *segments; /* all of the tables', cached or not */
 	HpColumnFigures figures;   /* of the first table's first field */
 } HpPins;
 
 /*
- * Pin the tables' fields.  Only the tables in "chosen" are asked for, and those
- * have no obstacle.  NULL on failure, with the reason in the link.
+ * Pin the tables' fields.  Only the tables in "chosen" are looked for in the
+ * cache, and those have no obstacle.  NULL on failure, with the reason in the
+ * link.
  */
 extern HpPins *hp_pin(HpCall *call, HpLink *link, const HpTables *tables,
 					  const Bitmapset *chosen, HpLocation location);

@@ -92,7 +92,6 @@ start_pipeline(HpCachedStream *self, Size *memory)
 {
 	HpCacheUse *use = self->use;
 	HpScan *scan = use->scan;
-	int64 patched_rows = hp_send_patches(use);
 	int descriptor = -1;
 
 	self->blocks_before = hp_use_leave_rest(use, true);
@@ -100,11 +99,10 @@ start_pipeline(HpCachedStream *self, Size *memory)
 					scan->ranges.blocks > 0);
 	if (scan->ranges.blocks > 0)
 		use->request.memory = *memory / 2;
-	if (patched_rows < 0 || !hp_use_run(use, &descriptor) ||
+	if (!hp_send_patches(use) || !hp_use_run(use, &descriptor) ||
 		!open_slots(self, descriptor))
 		return false;
 
-	hp_call_advance(scan->call, patched_rows);
 	*memory /= 2;
 	return true;
 }
@@ -116,6 +114,8 @@ hp_cached_stream_begin(HpScan *scan, uint32 partitions, uint32 piece_rows,
 	HpCacheUse *use = hp_use_begin(scan, HP_SINK_PARTITION);
 	HpCachedStream *self;
 
+	if (use == NULL && hp_patches_beat_runs(scan))
+		use = hp_use_begin_uncached(scan);
 	if (use == NULL)
 		return NULL;
 	self = palloc0(sizeof(HpCachedStream));

@@ -18,7 +18,7 @@ typedef enum HpStreamAnswer
 } HpStreamAnswer;
 
 /*
- * NULL if no rows come from the cache.  Otherwise the scan is left with the
+ * NULL if the service gets no rows.  Otherwise the scan is left with the
  * other rows, and *memory with what the service does not take of it.
  */
 extern HpCachedStream *hp_cached_stream_begin(HpScan *scan, uint32 partitions,

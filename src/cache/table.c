@@ -17,11 +17,15 @@
 #include "cache/table.h"
 #include "compat.h"
 
+bool
+hp_engines_know_formats(void)
+{
 #ifdef WORDS_BIGENDIAN
-#define HAS_KNOWN_FORMATS false
+	return false;
 #else
-#define HAS_KNOWN_FORMATS (BLCKSZ == 8192 && FLOAT8PASSBYVAL)
+	return BLCKSZ == 8192 && FLOAT8PASSBYVAL;
 #endif
+}
 
 /* What rows older than the column have in it, or NULL. */
 static const AttrMissing *
@@ -37,7 +41,7 @@ missing_value(TupleDesc columns, int index)
 const char *
 hp_lasting_obstacle(Relation table)
 {
-	if (!HAS_KNOWN_FORMATS)
+	if (!hp_engines_know_formats())
 		return "the cache needs a 64-bit little-endian server with 8 kB pages";
 	if (table->rd_tableam != GetHeapamTableAmRoutine())
 		return "the table is not stored as a heap in this server";

@@ -9,6 +9,9 @@
 
 #include "protocol/cache.h"
 
+/* Are this build's pages and values as lib/datum.h and the service expect? */
+extern bool hp_engines_know_formats(void);
+
 /* Why the table's pages can never be cached as it now is, or NULL. */
 extern const char *hp_lasting_obstacle(Relation table);
 

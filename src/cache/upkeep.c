@@ -23,6 +23,7 @@
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "cache/evict.h"
 #include "cache/load.h"
@@ -138,6 +139,9 @@ hp_upkeep_yield(void)
 		hp_clock_ms() < checked_at + YIELD_CHECK_MS)
 		return;
 	checked_at = hp_clock_ms();
+
+	/* Our only snapshot, which would keep VACUUM from its work. */
+	InvalidateCatalogSnapshot();
 
 	locks = GetLockStatusData();
 	for (int i = 0; i < locks->nelements; i++)

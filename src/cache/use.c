@@ -24,17 +24,11 @@
 /* hashpart.cache = auto keeps what a scan reads from this size on. */
 #define LARGE_SCAN_BLOCKS 1024
 
-/* As for any process, however low hashpart.work_mem is. */
-#define MIN_MEMORY ((Size) 2 * 1024 * 1024)
-
 /* Below this, a round trip to the device takes longer than the CPU's work. */
 #define GPU_MIN_BLOCKS 512
 
 /* Past this, one process hashes for longer than workers would take to start. */
 #define FEW_VALUES 100000
-
-/* Leaves room for patches under HP_MAX_PIPELINE_ROWS. */
-#define MAX_CACHED_ROWS 2000000000
 
 /* The service may be silent for this long, for each row and candidate. */
 #define PATIENCE_MS_PER_ROW 1e-4
@@ -85,13 +79,21 @@ may_use(HpLocation location)
 	return hp_engine != (location == HP_ON_CPU ? HP_ENGINE_GPU : HP_ENGINE_CPU);
 }
 
+/* This may start the service. */
+static HpLocation
+best_location(void)
+{
+	HpText ignored;
+
+	return may_use(HP_ON_GPU) && hp_client_connect(HP_IF_HANDY, &ignored) ?
+			   HP_ON_GPU :
+			   HP_ON_CPU;
+}
+
 static void
 wish_for_next_time(Oid relid, const Bitmapset *columns)
 {
-	HpText ignored;
-	bool on_gpu =
-		may_use(HP_ON_GPU) && hp_client_connect(HP_IF_HANDY, &ignored);
-	HpLocation location = on_gpu ? HP_ON_GPU : HP_ON_CPU;
+	HpLocation location = best_location();
 
 	if (may_use(location) &&
 		hp_wish(hp_table_name(relid, location), columns, false))
@@ -153,7 +155,7 @@ scan_obstacle(const HpScan *scan)
 }
 
 static HpPins *
-pin_scan(const HpScan *scan)
+pin_cached(const HpScan *scan)
 {
 	Choice choices[HP_NUM_LOCATIONS] = {{0}};
 	TimestampTz now = GetCurrentTimestamp();
@@ -191,11 +193,12 @@ survey_segments(HpCacheUse *use)
 		const HpPinnedSegment *segment = &use->pins->segments[i];
 		uint32 valid = hp_count_pages(&segment->valid);
 
-		use->is_left_out[i] = rows + segment->rows > MAX_CACHED_ROWS;
+		use->is_left_out[i] = rows + segment->rows > HP_MAX_CACHED_ROWS;
 		rows += use->is_left_out[i] ? 0 : segment->rows;
 		if (use->is_left_out[i])
 			hp_fail(reason_of(use->scan),
-					"one call takes at most %d cached rows", MAX_CACHED_ROWS);
+					"one call takes at most %d cached rows",
+					HP_MAX_CACHED_ROWS);
 		else if (segment->visible < segment->blocks)
 			hp_fail(reason_of(use->scan),
 					"some pages have changed: run VACUUM");
@@ -224,29 +227,16 @@ describe_key(HpKeyStep *step, const HpScan *scan)
 	}
 }
 
-HpCacheUse *
-hp_use_begin(HpScan *scan, HpSinkKind sink)
+static HpCacheUse *
+create_use(HpScan *scan, HpPins *pins, HpSinkKind sink)
 {
-	const char *obstacle = scan_obstacle(scan);
-	HpPins *pins = obstacle == NULL ? pin_scan(scan) : NULL;
-	HpCacheUse *use;
+	HpCacheUse *use = palloc0(sizeof(HpCacheUse));
 	int64 rows;
 
-	if (obstacle != NULL)
-		hp_fail(reason_of(scan), "%s", obstacle);
-	if (pins == NULL)
-		return NULL;
-
-	use = palloc0(sizeof(HpCacheUse));
 	use->scan = scan;
 	use->pins = pins;
 	use->is_left_out = palloc(pins->count);
-	rows = survey_segments(use);
-	if (rows == 0)
-	{
-		hp_link_close(pins->link);
-		return NULL;
-	}
+	rows = use->cached_rows = survey_segments(use);
 
 	describe_key(&use->request.pipeline.key, scan);
 	use->request.pipeline.sink = sink;
@@ -261,6 +251,36 @@ hp_use_begin(HpScan *scan, HpSinkKind sink)
 	hp_progress_expect(scan->call->shared.progress_slot, scan->expected_rows);
 	hp_call_enter(scan->call, HP_PHASE_READ);
 	return use;
+}
+
+HpCacheUse *
+hp_use_begin(HpScan *scan, HpSinkKind sink)
+{
+	const char *obstacle = scan_obstacle(scan);
+	HpPins *pins = obstacle == NULL ? pin_cached(scan) : NULL;
+	HpCacheUse *use = pins ? create_use(scan, pins, sink) : NULL;
+
+	if (obstacle != NULL)
+		hp_fail(reason_of(scan), "%s", obstacle);
+	if (use == NULL || use->cached_rows > 0)
+		return use;
+	hp_link_close(pins->link);
+	return NULL;
+}
+
+HpCacheUse *
+hp_use_begin_uncached(HpScan *scan)
+{
+	HpLink *link = hp_link_create();
+	HpLocation location = best_location();
+	HpPins *pins = NULL;
+
+	if (may_use(location) && hp_link_open_for_cpu(link))
+		pins = hp_pin(scan->call, link, scan->tables, NULL, location);
+	if (pins != NULL)
+		return create_use(scan, pins, HP_SINK_PARTITION);
+	hp_link_close(link);
+	return NULL;
 }
 
 void
@@ -344,13 +364,11 @@ hp_use_run(HpCacheUse *use, int *descriptor)
 	StringInfoData request;
 	HpReply reply;
 	HpOutcome outcome;
-	double rows = 0;
+	double rows = (double) (use->cached_rows + use->scan->call->stats.rows);
 
-	for (int i = 0; i < use->pins->count; i++)
-		rows += use->pins->segments[i].rows;
 	link->patience_ms +=
 		(long) (rows * use->request.pipeline.ncandidates * PATIENCE_MS_PER_ROW);
-	use->request.memory = Max(use->request.memory, MIN_MEMORY);
+	use->request.memory = hp_service_memory(use->request.memory);
 
 	hp_call_enter(use->scan->call, HP_PHASE_PARTITION);
 	initStringInfo(&request);
@@ -374,33 +392,27 @@ hp_use_run(HpCacheUse *use, int *descriptor)
 uint64 *
 hp_use_leave_rest(HpCacheUse *use, bool is_patched)
 {
-	const HpTables *tables = use->scan->tables;
 	const HpPins *pins = use->pins;
 	uint64 *blocks_before = palloc(pins->count * sizeof(uint64));
 	HpRanges *ranges = &use->scan->ranges;
-	int next = 0;
 
-	*ranges = hp_no_ranges(tables);
-	for (int table = 0; table < tables->count; table++)
+	*ranges = hp_no_ranges(use->scan->tables);
+	for (int i = 0; i < pins->count; i++)
 	{
-		if (next == pins->count || pins->segments[next].table != table)
-			hp_ranges_add(ranges, table, 0, tables->tables[table].blocks);
-		for (; next < pins->count && pins->segments[next].table == table;
-			 next++)
-		{
-			const HpPinnedSegment *segment = &pins->segments[next];
+		const HpPinnedSegment *segment = &pins->segments[i];
 
-			blocks_before[next] = ranges->blocks;
-			if (use->is_left_out[next])
-				hp_ranges_add(ranges, table, segment->first, segment->blocks);
-			else if (is_patched)
-				ranges->is_interrupted = true;
-			else
-				for (HpStretch pages = {0}; hp_next_stretch(
-						 &segment->valid, false, segment->blocks, &pages);)
-					hp_ranges_add(ranges, table, segment->first + pages.first,
-								  pages.end - pages.first);
-		}
+		blocks_before[i] = ranges->blocks;
+		if (use->is_left_out[i])
+			hp_ranges_add(ranges, segment->table, segment->first,
+						  segment->blocks);
+		else if (is_patched)
+			ranges->is_interrupted = true;
+		else
+			for (HpStretch pages = {0}; hp_next_stretch(
+					 &segment->valid, false, segment->blocks, &pages);)
+				hp_ranges_add(ranges, segment->table,
+							  segment->first + pages.first,
+							  pages.end - pages.first);
 	}
 	return blocks_before;
 }

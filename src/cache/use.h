@@ -10,16 +10,25 @@
 #include "cache/pins.h"
 #include "executor/scan.h"
 
+/* Together they are well under HP_MAX_PIPELINE_ROWS. */
+#define HP_MAX_CACHED_ROWS 1800000000
+#define HP_MAX_PATCHED_ROWS 300000000
+
 typedef struct HpCacheUse
 {
 	HpScan *scan;
 	HpPins *pins;
+	int64 cached_rows;
 	bool *is_left_out; /* for each segment: none of its rows are taken */
 	HpPipelineRequest request;
 } HpCacheUse;
 
 /* NULL unless the cache has some of the scan's rows. */
 extern HpCacheUse *hp_use_begin(HpScan *scan, HpSinkKind sink);
+
+/* For a partitioning of tables whose rows will all be patches.  NULL on
+ * failure. */
+extern HpCacheUse *hp_use_begin_uncached(HpScan *scan);
 
 /*
  * Send the request, which the caller has completed, and wait until the service

@@ -261,26 +261,24 @@ connect_socket(HpLink *link)
 
 /* The supervisor's socket takes connections before any service is ready. */
 static HpOutcome
-await_service(HpLink *link, HpResolve resolve, HpReply *status)
+await_service(HpLink *link, HpRequestKind greeting, HpReply *status)
 {
 	HpOutcome outcome;
 
-	hp_link_send_simple(link, resolve == HP_IF_HANDY ? HP_REQUEST_STATUS :
-													   HP_REQUEST_FIND_GPU);
+	hp_link_send_simple(link, greeting);
 	outcome = hp_link_await(link, status, NULL);
 	if (outcome == HP_SUCCEEDED)
 		hp_service_set_ready(true);
 	return outcome;
 }
 
-bool
-hp_link_open(HpLink *link, HpResolve resolve, HpReply *status)
+static bool
+open_link(HpLink *link, HpRequestKind greeting, HpReply *status)
 {
 	double deadline = hp_clock_ms() + CONNECT_TIMEOUT_MS;
 	TimestampTz since = GetCurrentTimestamp();
 
-	hp_link_set_resolve(link, resolve);
-	if (resolve == HP_IF_HANDY)
+	if (greeting == HP_REQUEST_STATUS)
 		since = Max(TimestampTzPlusMilliseconds(since, -FAILURE_MEMORY_MS),
 					PgReloadTime);
 
@@ -290,12 +288,31 @@ hp_link_open(HpLink *link, HpResolve resolve, HpReply *status)
 		HpOutcome outcome = connect_socket(link);
 
 		if (outcome == HP_SUCCEEDED)
-			outcome = await_service(link, resolve, status);
+			outcome = await_service(link, greeting, status);
 		if (outcome != HP_LOST)
 			return outcome == HP_SUCCEEDED;
 		sleep_on(link, 0, CONNECT_PAUSE_MS);
 	}
 	return false;
+}
+
+bool
+hp_link_open(HpLink *link, HpResolve resolve, HpReply *status)
+{
+	hp_link_set_resolve(link, resolve);
+	return open_link(
+		link, resolve == HP_IF_HANDY ? HP_REQUEST_STATUS : HP_REQUEST_FIND_GPU,
+		status);
+}
+
+bool
+hp_link_open_for_cpu(HpLink *link)
+{
+	HpReply status;
+
+	hp_service_want_for_cpu();
+	hp_link_set_resolve(link, HP_IF_PRESENT);
+	return open_link(link, HP_REQUEST_HELLO, &status);
 }
 
 bool

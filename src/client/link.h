@@ -46,6 +46,9 @@ extern HpLink *hp_link_create(void);
 /* Connect, starting the service if need be, and get its STATUS. */
 extern bool hp_link_open(HpLink *link, HpResolve resolve, HpReply *status);
 
+/* The same for work on the CPU, for which a service need not have a GPU. */
+extern bool hp_link_open_for_cpu(HpLink *link);
+
 /* Connect, if a service is ready now.  It may then be silent only briefly. */
 extern bool hp_link_join(HpLink *link);
 

@@ -5,7 +5,7 @@
  * The first backend to want the service launches it.  It owns the listening
  * socket.  When the service has exited, after a fault or for new settings, the
  * next connection there starts another.  If a service cannot start, or has
- * neither a GPU nor anything to cache, the supervisor leaves the reason in
+ * neither a GPU nor work for the CPU, the supervisor leaves the reason in
  * shared memory and exits, which frees its worker slot.
  *
  * It also starts the workers that keep the cache up to date.
@@ -47,6 +47,7 @@ typedef struct SupervisorState
 	slock_t mutex;
 	Latch *latch; /* the supervisor's, or NULL if none runs */
 	bool service_is_ready;
+	bool is_wanted_for_cpu;
 	bool upkeep_is_wanted;
 	TimestampTz launched_at; /* 0 unless a worker is on its way */
 	TimestampTz failed_at;	 /* 0 unless the last start failed */
@@ -62,7 +63,7 @@ static int listener = -1;
 static HpServiceProcess service; /* pid is 0 while none runs */
 static HpServiceSettings service_settings;
 
-/* A failure dates from here: it says nothing of what was wished for since. */
+/* A failure dates from here: it says nothing of what was wanted since. */
 static TimestampTz started_at;
 
 static void
@@ -156,6 +157,14 @@ hp_service_set_ready(bool is_ready)
 {
 	if (attach_state())
 		state->service_is_ready = is_ready;
+}
+
+void
+hp_service_want_for_cpu(void)
+{
+	if (attach_state())
+		state->is_wanted_for_cpu = true;
+	pg_memory_barrier();
 }
 
 void
@@ -330,13 +339,11 @@ follow_service(HpText *failure)
 		was_ready = true;
 		publish_verdict(NULL);
 		hp_service_set_ready(true);
-		ereport(
-			LOG,
-			report.has_gpu ?
-				errmsg("hashpart GPU service (PID %d) started on %s",
-					   (int) service.pid, report.text.text) :
-				errmsg("hashpart service (PID %d) started without a GPU: %s",
-					   (int) service.pid, report.text.text));
+		ereport(LOG, report.has_gpu ?
+						 errmsg("hashpart GPU service (PID %d) started on %s",
+								(int) service.pid, report.text.text) :
+						 errmsg("hashpart service (PID %d) started",
+								(int) service.pid));
 	}
 }
 
@@ -349,7 +356,8 @@ run_service(void)
 	int status;
 
 	started_at = GetCurrentTimestamp();
-	settings.needs_gpu = !hp_wishes_exist();
+	pg_memory_barrier();
+	settings.needs_gpu = !state->is_wanted_for_cpu && !hp_wishes_exist();
 	if (!hp_spawn_service(program_path(), settings, listener, &service,
 						  &failure))
 		fail_to_start(&failure);

@@ -22,6 +22,9 @@ extern bool hp_supervisor_launch(HpText *reason);
 extern bool hp_service_is_ready(void);
 extern void hp_service_set_ready(bool is_ready);
 
+/* From now on, let a service run even without a GPU. */
+extern void hp_service_want_for_cpu(void);
+
 /* Have the cache brought up to date soon, without waiting for it. */
 extern void hp_supervisor_ask_for_upkeep(void);
 

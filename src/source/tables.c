@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/relation.h"
 #include "miscadmin.h"
 #include "optimizer/cost.h"
@@ -18,6 +20,12 @@
 
 /* What reading by pages costs, beside the planner's figure for the scan. */
 #define PAGE_READER_COST_FACTOR 0.25
+
+/*
+ * Each further worker delays the start by the time to read so many.  A table's
+ * parallel_workers is for all of it, and would be too many for a small part.
+ */
+#define BLOCKS_PER_LAUNCH 128
 
 static HpTables *
 create_tables(int capacity, int nfields)
@@ -111,6 +119,8 @@ hp_tables_workers(const HpTables *tables, uint64 blocks)
 	cost = tables->cost * (double) blocks / (double) tables->blocks;
 	workers = compute_parallel_worker(&relation, (double) blocks, -1,
 									  max_parallel_workers_per_gather);
+	if (blocks < tables->blocks)
+		workers = Min(workers, (int) sqrt((double) blocks / BLOCKS_PER_LAUNCH));
 	return cost * workers / (workers + 1) >= parallel_setup_cost ? workers : 0;
 }
 
