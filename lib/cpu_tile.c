@@ -3,6 +3,7 @@
  *		A tile: neighbouring rows of one span, few enough for the first-level
  *cache.
  */
+#include "lib/cpu_memory.h"
 #include "lib/cpu_tile.h"
 
 #define DECODE(code_type)                                                      \
@@ -16,6 +17,11 @@ hp_decode_codes(const HpTile *tile, const HpVector *vector, uint64_t base,
 	size_t count = tile->ids.rows;
 	const uint8_t *codes =
 		vector->data + (size_t) tile->row * vector->header.width;
+
+	/* The next tile's arrive while this one is worked on. */
+	for (size_t at = 0, size = count * vector->header.width; at < size;
+		 at += HP_CACHE_LINE)
+		__builtin_prefetch(codes + size + at, 0, 2);
 
 	if (vector->header.width == 1)
 		DECODE(uint8_t);

@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 use Bench         qw(compare hashpart reference_rows sql workers);
-use Bench::Tables qw(make_table reference_tables);
+use Bench::Tables qw(cache_table make_table reference_tables);
 
 my @PARTITIONS = (16, 1024, 65_536);
 my @SIZES = (10_000, 100_000, 1_000_000, 8_000_000);
@@ -24,7 +24,8 @@ sub compare_on_table
 			expect => $rows,
 			set => { max_parallel_workers_per_gather => $workers }
 		},
-		hashpart("hashpart_$_", $statements{$_})) for sort keys %statements;
+		hashpart("hashpart_$_", $statements{$_}),
+		hashpart('cached', $statements{$_}, cached => 1)) for sort keys %statements;
 	return;
 }
 
@@ -45,6 +46,7 @@ sub compare_on_array
 for my $rows (grep { $_ <= reference_rows() } @SIZES)
 {
 	make_table('sized', $rows, 'hashint8(g)::int8 AS k, g AS v');
+	cache_table('sized');
 	sql(<<~'SQL');
 		DROP TABLE IF EXISTS one_array;
 		CREATE UNLOGGED TABLE one_array (a int8[]);
@@ -64,5 +66,6 @@ sql('DROP TABLE IF EXISTS sized, one_array');
 if (reference_rows() > $SIZES[-1])
 {
 	reference_tables('s');
+	cache_table('s');
 	compare_on_table('s', reference_rows(), workers(), $_) for @PARTITIONS;
 }

@@ -50,31 +50,46 @@ next_part_at(const Encoder *self)
 static pg_attribute_always_inline void
 narrow(uint8 *codes, const int64 *values, uint32 rows, int64 base, int width)
 {
+#pragma GCC unroll 4
 	for (uint32 row = 0; row < rows; row++)
 		hp_store_integer(codes, row, width,
 						 (int64) ((uint64) values[row] - base));
 }
 
-/* NULL rows' values are overwritten. */
+/* Give NULL rows a value that some other row has, which widens no range. */
+static void
+fill_nulls(const Encoder *self, int64 *values)
+{
+	uint32 rows = self->header.rows;
+	const bool *other = memchr(self->nulls, false, rows);
+	int64 value = other != NULL ? values[other - self->nulls] : 0;
+
+	for (uint32 row = 0; row < rows; row++)
+		if (self->nulls[row])
+			values[row] = value;
+}
+
 static void
 put_codes(Encoder *self, int64 *values)
 {
 	uint32 rows = self->header.rows;
-	int64 least = PG_INT64_MAX;
-	int64 most = PG_INT64_MIN;
+	int64 least;
+	int64 most;
 	uint8 *codes;
 
-	for (uint32 row = 0; row < rows; row++)
-		if (!is_null(self, row))
-		{
-			least = Min(least, values[row]);
-			most = Max(most, values[row]);
-		}
-	if (least > most)
-		least = most = 0;
-	for (uint32 row = 0; self->nulls != NULL && row < rows; row++)
-		if (self->nulls[row])
-			values[row] = least;
+	if (self->nulls != NULL)
+		fill_nulls(self, values);
+	least = most = rows > 0 ? values[0] : 0;
+
+	/* In pairs, which halves the chains of dependent comparisons. */
+	for (uint32 row = rows % 2; row < rows; row += 2)
+	{
+		int64 low = Min(values[row], values[row + 1]);
+		int64 high = Max(values[row], values[row + 1]);
+
+		least = Min(least, low);
+		most = Max(most, high);
+	}
 
 	self->header.base = least;
 	self->header.highest_code = (uint64) most - least;
