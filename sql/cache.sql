@@ -156,6 +156,20 @@ SELECT array_agg = :'cached_array_agg' AS same, cardinality(array_agg) FROM cuts
 SELECT cached_rows, reason FROM hashpart_last_cache_use();
 RESET hashpart.cache;
 
+-- With nothing cached, a large table of fixed-width columns goes through the service all the same.
+CREATE UNLOGGED TABLE large AS
+SELECT nullif(hashint4(g) % 50000, 0) AS k, g::int8 << 20 AS v, nullif(g % 7, 0)::int2 AS w, g / 3.0::float8 AS x
+FROM generate_series(1, 1100000) g;
+ANALYZE large;
+SELECT sum(hashint8extended(u.v + coalesce(u.k, 0) + coalesce(u.w, 9) + u.x::int8, o + i - 1)::numeric) AS digest
+FROM hashpart_scan('large', 'k', 100) AS s(p int, o int8, k int[], v int8[], w int2[], x float8[]),
+     unnest(s.k, s.v, s.w, s.x) WITH ORDINALITY u(k, v, w, x, i) \gset
+SELECT row_count, spilled_bytes, (SELECT service_pid IS NOT NULL FROM hashpart_status()) AS has_service
+FROM hashpart_last_run();
+SELECT sum(hashint8extended(v + coalesce(k, 0) + coalesce(w, 9) + x::int8, place - 1)::numeric) = :digest AS same
+FROM (SELECT *, row_number() OVER (ORDER BY hashpart_id(100, k), v) AS place FROM large) l;
+DROP TABLE large;
+
 -- What the cache is not used for, and why
 CREATE FUNCTION pg_temp.why(source text) RETURNS text LANGUAGE sql AS $$
     SELECT count(*) FROM hashpart_offsets(source, 'k', 2);

@@ -3,9 +3,10 @@
  *		Take columns out of the cache.
  *
  * Only columns that a scan wished for are evicted, the least recently used
- * first.  They always make way for named ones.  For another scan's they do so
- * only if they have not been used since that was wished for, so that tables
- * which are read in turn do not keep pushing each other out.
+ * first.  They always make way for named ones, and for a table that is new to
+ * the cache.  Any other table must have been scanned twice since they were last
+ * used, so that tables which are read in turn do not keep pushing each other
+ *out.
  */
 #include "postgres.h"
 
@@ -66,8 +67,7 @@ claim_of(const HpWish *wishes, int count, HpTableName table)
 
 	for (int i = 0; i < count; i++)
 		if (is_same_table(wishes[i].table, table))
-			claim =
-				Max(claim, wishes[i].is_named ? DT_NOEND : wishes[i].made_at);
+			claim = Max(claim, wishes[i].is_named ? DT_NOEND : wishes[i].claim);
 	return claim;
 }
 
@@ -125,6 +125,7 @@ hp_evict_for(HpTableName table, Size bytes)
 		{
 			victims = without_named(wish->table, victims);
 			has_evicted |= !bms_is_empty(victims);
+			hp_note_eviction(wish->table);
 			freed += hp_drop_columns(wish->table, victims);
 			hp_unlock_wishes(wish->table);
 		}

@@ -201,12 +201,15 @@ load_segments(HpCall *call, const HpTables *tables, const HpKeep *keep,
 	LoadOutcome outcome;
 
 	for (int i = 0; i < pins->count; i++)
-		if (hp_count_pages(&pins->segments[i].valid) <
-			pins->segments[i].visible)
+	{
+		uint32 visible = hp_count_pages(&pins->segments[i].visible);
+
+		if (hp_count_pages(&pins->segments[i].valid) < visible)
 		{
 			segments[count++] = i;
-			blocks += pins->segments[i].visible;
+			blocks += visible;
 		}
+	}
 	if (count == 0)
 		return LOAD_DONE;
 

@@ -46,7 +46,7 @@ add_table(HpPins *pins, StringInfo request, const HpTables *tables, int number,
 
 		pins->segments[pins->count++] = (HpPinnedSegment){
 			number, first, Min(table->blocks - first, HP_SEGMENT_PAGES),
-			hp_count_pages(&views[i].visible)};
+			views[i].visible};
 	}
 }
 

@@ -14,7 +14,7 @@ typedef struct HpPinnedSegment
 	int table;
 	BlockNumber first;
 	uint32 blocks;
-	uint32 visible;	 /* how many of them are all-visible */
+	HpPageSet visible;
 	HpPageSet valid; /* for any snapshot that was taken before the pins */
 	uint32 rows;	 /* in the valid pages */
 } HpPinnedSegment;

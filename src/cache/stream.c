@@ -99,8 +99,10 @@ start_pipeline(HpCachedStream *self, Size *memory)
 					scan->ranges.blocks > 0);
 	if (scan->ranges.blocks > 0)
 		use->request.memory = *memory / 2;
-	if (!hp_send_patches(use) || !hp_use_run(use, &descriptor) ||
-		!open_slots(self, descriptor))
+	if (!hp_send_patches(use))
+		return false;
+	hp_use_start(use);
+	if (!hp_use_await(use, &descriptor) || !open_slots(self, descriptor))
 		return false;
 
 	*memory /= 2;
@@ -131,8 +133,6 @@ hp_cached_stream_begin(HpScan *scan, uint32 partitions, uint32 piece_rows,
 		return self;
 
 	hp_use_give_up(use);
-	hp_call_forget_rows(scan->call);
-	scan->ranges = hp_whole_tables(scan->tables);
 	return NULL;
 }
 

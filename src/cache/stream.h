@@ -14,7 +14,7 @@ typedef enum HpStreamAnswer
 {
 	HP_STREAM_PIECE,
 	HP_STREAM_NONE, /* no cached row is left that comes before the slice */
-	HP_STREAM_LOST
+	HP_STREAM_LOST	/* the scan has all of its tables to read again */
 } HpStreamAnswer;
 
 /*

@@ -199,7 +199,7 @@ survey_segments(HpCacheUse *use)
 			hp_fail(reason_of(use->scan),
 					"one call takes at most %d cached rows",
 					HP_MAX_CACHED_ROWS);
-		else if (segment->visible < segment->blocks)
+		else if (hp_count_pages(&segment->visible) < segment->blocks)
 			hp_fail(reason_of(use->scan),
 					"some pages have changed: run VACUUM");
 		else if (valid < segment->blocks)
@@ -288,6 +288,8 @@ hp_use_give_up(HpCacheUse *use)
 {
 	use->scan->call->uncached = use->pins->link->reason;
 	hp_link_close(use->pins->link);
+	hp_call_forget_rows(use->scan->call);
+	use->scan->ranges = hp_whole_tables(use->scan->tables);
 }
 
 /* Answer VALUES with the hashes that the type's own function gives them. */
@@ -357,34 +359,38 @@ count_cached_rows(HpCacheUse *use)
 	}
 }
 
-bool
-hp_use_run(HpCacheUse *use, int *descriptor)
+void
+hp_use_start(HpCacheUse *use)
 {
 	HpLink *link = use->pins->link;
 	StringInfoData request;
-	HpReply reply;
-	HpOutcome outcome;
 	double rows = (double) (use->cached_rows + use->scan->call->stats.rows);
 
 	link->patience_ms +=
 		(long) (rows * use->request.pipeline.ncandidates * PATIENCE_MS_PER_ROW);
 	use->request.memory = hp_service_memory(use->request.memory);
 
-	hp_call_enter(use->scan->call, HP_PHASE_PARTITION);
 	initStringInfo(&request);
 	hp_put(&request, &use->request, sizeof(use->request));
 	hp_put(&request, use->is_left_out, use->pins->count);
 	hp_link_send_payload(link, HP_REQUEST_PIPELINE, &request);
+}
+
+bool
+hp_use_await(HpCacheUse *use, int *descriptor)
+{
+	HpLink *link = use->pins->link;
+	HpReply reply;
+	HpOutcome outcome;
+
+	hp_call_enter(use->scan->call, HP_PHASE_PARTITION);
 	while ((outcome = hp_link_await(link, &reply, descriptor)) ==
 			   HP_SUCCEEDED &&
 		   reply.kind == HP_REPLY_VALUES)
 		send_hashes(use, (int) reply.amount);
 
 	if (outcome != HP_SUCCEEDED || !hp_link_expect(link, &reply, HP_REPLY_DONE))
-	{
-		hp_use_give_up(use);
 		return false;
-	}
 	count_cached_rows(use);
 	return true;
 }

@@ -30,13 +30,16 @@ extern HpCacheUse *hp_use_begin(HpScan *scan, HpSinkKind sink);
  * failure. */
 extern HpCacheUse *hp_use_begin_uncached(HpScan *scan);
 
-/*
- * Send the request, which the caller has completed, and wait until the service
- * says DONE.  On success the cached rows are counted in the call.
- */
-extern bool hp_use_run(HpCacheUse *use, int *descriptor);
+/* Send the request, which the caller has completed. */
+extern void hp_use_start(HpCacheUse *use);
 
-/* Close the link, and take its reason for the call's. */
+/* Wait until the service says DONE, and count the cached rows in the call. */
+extern bool hp_use_await(HpCacheUse *use, int *descriptor);
+
+/*
+ * Close the link, and take its reason for the call's.  The scan has all of its
+ * tables to read again, and the call forgets its rows.
+ */
 extern void hp_use_give_up(HpCacheUse *use);
 
 /*

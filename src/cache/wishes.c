@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/lock.h"
 #include "storage/lwlock.h"
@@ -18,6 +19,7 @@
 #include "spill/slab.h"
 
 #define FIRST_CAPACITY 1024
+#define EVICTION_SLOTS 1024
 
 /* Users' advisory locks have 1 or 2 in this field. */
 #define ADVISORY_LOCK_CLASS 0x6870
@@ -28,6 +30,9 @@ typedef struct Registry
 	dsm_handle handle;
 	int capacity;
 	int count;
+
+	/* By a hash of the table.  A collision only delays a load by one scan. */
+	bool was_evicted[EVICTION_SLOTS];
 } Registry;
 
 static Registry *registry;
@@ -163,6 +168,20 @@ find_wish(HpWish *wishes, HpTableName table, int attnum)
 			   NULL;
 }
 
+static bool *
+eviction_flag(HpTableName table)
+{
+	return &registry->was_evicted[hash_bytes((unsigned char *) &table,
+											 sizeof(table)) %
+								  EVICTION_SLOTS];
+}
+
+void
+hp_note_eviction(HpTableName table)
+{
+	*eviction_flag(table) = true;
+}
+
 bool
 hp_wish(HpTableName table, const Bitmapset *attnums, bool is_named)
 {
@@ -182,8 +201,8 @@ hp_wish(HpTableName table, const Bitmapset *attnums, bool is_named)
 		{
 			memmove(wishes + place + 1, wishes + place,
 					(registry->count++ - place) * sizeof(HpWish));
-			wishes[place] =
-				(HpWish){table, (AttrNumber) attnum, false, now, now};
+			wishes[place] = (HpWish){table, (AttrNumber) attnum, false, now,
+									 *eviction_flag(table) ? DT_NOBEGIN : now};
 		}
 		wishes[place].is_named |= is_named;
 	}
@@ -240,7 +259,12 @@ hp_use_wishes(HpTableName table, const Bitmapset *attnums, TimestampTz now)
 		has_all &= find_wish(wishes, table, attnum) != NULL;
 	for (int attnum = -1;
 		 has_all && (attnum = bms_next_member(attnums, attnum)) >= 0;)
-		find_wish(wishes, table, attnum)->used_at = now;
+	{
+		HpWish *wish = find_wish(wishes, table, attnum);
+
+		wish->claim = wish->used_at;
+		wish->used_at = now;
+	}
 	LWLockRelease(&registry->lock);
 	return has_all;
 }

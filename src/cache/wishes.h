@@ -20,8 +20,8 @@ typedef struct HpWish
 	HpTableName table;
 	AttrNumber attnum;
 	bool is_named; /* else a scan made it, and it may be evicted */
-	TimestampTz made_at;
 	TimestampTz used_at;
+	TimestampTz claim; /* it may evict what was last used before this */
 } HpWish;
 
 /* A table of the current database. */
@@ -32,6 +32,9 @@ extern bool hp_wishes_exist(void);
 /* False if the server has no shared memory to spare. */
 extern bool hp_wish(HpTableName table, const Bitmapset *attnums, bool is_named);
 extern void hp_withdraw_wishes(HpTableName table, const Bitmapset *attnums);
+
+/* When scans wish for this table again, it has to earn its claim anew. */
+extern void hp_note_eviction(HpTableName table);
 
 extern Bitmapset *hp_wished_columns(HpTableName table);
 

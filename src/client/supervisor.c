@@ -126,6 +126,7 @@ hp_supervisor_launch(HpText *reason)
 	TimestampTz now = GetCurrentTimestamp();
 	TimestampTz overdue = TimestampTzPlusMilliseconds(now, -LAUNCH_TIMEOUT_MS);
 	bool my_turn;
+	bool has_just_failed;
 
 	if (!attach_state())
 		return hp_fail(reason, "the server is out of shared memory");
@@ -141,9 +142,14 @@ hp_supervisor_launch(HpText *reason)
 
 	SpinLockAcquire(&state->mutex);
 	state->launched_at = 0;
+	has_just_failed = state->failed_at > overdue;
 	SpinLockRelease(&state->mutex);
-	return hp_fail(
-		reason, "no background worker slot is free (see max_worker_processes)");
+
+	/* The supervisor that failed may be about to free the only slot. */
+	return has_just_failed ||
+		   hp_fail(
+			   reason,
+			   "no background worker slot is free (see max_worker_processes)");
 }
 
 bool

@@ -143,6 +143,16 @@ hp_call_engine_name(const HpCall *call)
 	return call->stats.gpu_batches == call->stats.batches ? "gpu" : "cpu";
 }
 
+const char *
+hp_call_why_uncached(const HpCall *call)
+{
+	bool has_all =
+		call->stats.rows > 0 && call->stats.rows == call->stats.cached_rows;
+
+	return has_all || call->uncached.text[0] == '\0' ? NULL :
+													   call->uncached.text;
+}
+
 const HpCall *
 hp_last_call(void)
 {

@@ -120,6 +120,9 @@ extern void hp_stats_add(HpStats *total, const HpStats *worker);
 
 extern const char *hp_phase_name(HpPhase phase);
 
+/* Why some of its rows did not come from the cache, or NULL. */
+extern const char *hp_call_why_uncached(const HpCall *call);
+
 /* "gpu" or "cpu": the engine that did, or for no rows would do, the work. */
 extern const char *hp_call_engine_name(const HpCall *call);
 

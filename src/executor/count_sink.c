@@ -2,8 +2,9 @@
  * count_sink.c
  *		Count a scan's rows in each partition, without moving any.
  *
- * The service counts the rows that it has cached.  For the others, each process
- * keeps counts of its own, and workers add theirs to shared ones at the end.
+ * The service counts the rows that it has cached, while a team counts the
+ *others. Each process keeps counts of its own, and workers add theirs to shared
+ *ones.
  */
 #include "postgres.h"
 
@@ -157,6 +158,7 @@ HpCounts
 hp_count_scan(HpScan *scan, const uint32 *candidates, int ncandidates)
 {
 	HpCounts counts = {candidates, ncandidates};
+	HpCacheUse *cached;
 
 	for (int i = 0; i < ncandidates; i++)
 		counts.ncounts += candidates[i];
@@ -164,7 +166,15 @@ hp_count_scan(HpScan *scan, const uint32 *candidates, int ncandidates)
 	Assert(counts.ncounts > 0 && counts.ncounts <= HP_MAX_COUNTS);
 	counts.rows = allocate_counts(counts.ncounts);
 
-	if (!hp_count_cached(scan, &counts) || scan->ranges.blocks > 0)
+	cached = hp_start_cached_count(scan, &counts);
+	if (cached == NULL || scan->ranges.blocks > 0)
 		count_uncached(scan, &counts);
+	if (cached != NULL && !hp_finish_cached_count(cached, &counts))
+	{
+		pfree(counts.rows);
+		counts.rows = allocate_counts(counts.ncounts);
+		counts.null_keys = 0;
+		count_uncached(scan, &counts);
+	}
 	return counts;
 }

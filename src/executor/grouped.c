@@ -139,8 +139,6 @@ start_again_without_cache(HpGrouped *self)
 
 	hp_grouped_end(self);
 	hp_tables_check_unchanged(scan->tables);
-	hp_call_forget_rows(scan->call);
-	scan->ranges = hp_whole_tables(scan->tables);
 	self->to_skip = self->returned;
 
 	PushActiveSnapshot(self->snapshot);

@@ -194,8 +194,8 @@ explain_node(CustomScanState *scan, List *ancestors, ExplainState *es)
 	if (call->stats.checked_pages > 0)
 		ExplainPropertyInteger("Checked Pages", NULL, call->stats.checked_pages,
 							   es);
-	if (call->uncached.text[0] != '\0')
-		ExplainPropertyText("Not Cached", call->uncached.text, es);
+	if (hp_call_why_uncached(call) != NULL)
+		ExplainPropertyText("Not Cached", hp_call_why_uncached(call), es);
 }
 
 static const CustomExecMethods exec_methods = {

@@ -40,6 +40,33 @@ typedef struct Holding
 	HpColumnFigures figures;
 } Holding;
 
+/*
+ * A table that grows in bulk has pages to spare, which VACUUM never marks.  Are
+ * those the only ones that are not all-visible?
+ */
+static bool
+has_only_new_gaps(Relation table, const HpPins *pins)
+{
+	for (const HpPinnedSegment *segment = pins->segments;
+		 segment < pins->segments + pins->count; segment++)
+		for (uint32 page = 0;
+			 (page = hp_find_page(&segment->visible, false, page,
+								  segment->blocks)) < segment->blocks;
+			 page++)
+		{
+			Buffer buffer = ReadBuffer(table, segment->first + page);
+			bool is_new;
+
+			LockBuffer(buffer, BUFFER_LOCK_SHARE);
+			is_new = PageIsNew(BufferGetPage(buffer));
+			UnlockReleaseBuffer(buffer);
+			if (!is_new)
+				return false;
+			CHECK_FOR_INTERRUPTS();
+		}
+	return true;
+}
+
 static Holding
 find_holding(HpCall *call, HpLink *link, Relation table, AttrNumber attnum,
 			 HpLocation location)
@@ -61,9 +88,12 @@ find_holding(HpCall *call, HpLink *link, Relation table, AttrNumber attnum,
 
 		holding.rows += segment->rows;
 		holding.valid_blocks += hp_count_pages(&segment->valid);
-		holding.visible_blocks -= segment->blocks - segment->visible;
+		holding.visible_blocks -=
+			segment->blocks - hp_count_pages(&segment->visible);
 		holding.figures = pins->figures;
 	}
+	if (pins != NULL && has_only_new_gaps(table, pins))
+		holding.blocks = holding.visible_blocks;
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 	return holding;

@@ -104,5 +104,5 @@ hashpart_last_cache_use(PG_FUNCTION_ARGS)
 				  Int64GetDatum(call->stats.rows - call->stats.cached_rows),
 				  Int64GetDatum(call->stats.checked_pages),
 				  CStringGetTextDatum(call->uncached.text)},
-		(bool[]){false, false, false, call->uncached.text[0] == '\0'});
+		(bool[]){false, false, false, hp_call_why_uncached(call) == NULL});
 }
