@@ -34,11 +34,8 @@
 #include "varatt.h"
 #define hp_function_aclcheck(function, role, mode)                             \
 	object_aclcheck(ProcedureRelationId, function, role, mode)
-#define hp_class_ownercheck(table, role)                                       \
-	object_ownercheck(RelationRelationId, table, role)
 #else
 #define hp_function_aclcheck pg_proc_aclcheck
-#define hp_class_ownercheck pg_class_ownercheck
 #define rd_firstRelfilelocatorSubid rd_firstRelfilenodeSubid
 #endif
 
@@ -84,17 +81,46 @@
 #define hp_inherit_disabled_nodes(path, input) ((void) 0)
 #endif
 
-/* Give an executor the range table of a parser that has one relation. */
-#if PG_VERSION_NUM >= 180000
-#define hp_init_range_table_of_one(executor, parser)                           \
-	ExecInitRangeTable(executor, (parser)->p_rtable, (parser)->p_rteperminfos, \
-					   bms_make_singleton(1))
-#elif PG_VERSION_NUM >= 160000
-#define hp_init_range_table_of_one(executor, parser)                           \
-	ExecInitRangeTable(executor, (parser)->p_rtable, (parser)->p_rteperminfos)
+/* Routed inserts, and DDL on partitions */
+#if PG_VERSION_NUM >= 160000
+#define hp_owns_relation(relid, role)                                          \
+	object_ownercheck(RelationRelationId, relid, role)
+#define hp_attribute_map(from, to) build_attrmap_by_name(from, to, false)
+#define hp_attribute_map_if_needed(from, to)                                   \
+	build_attrmap_by_name_if_req(from, to, false)
+#define hp_root_to_leaf_map(leaf, executor)                                    \
+	ExecGetRootToChildMap(leaf, executor)
+#define hp_insert_index_entries(table, row, executor)                          \
+	ExecInsertIndexTuples(table, row, executor, false, false, NULL, NIL, false)
 #else
-#define hp_init_range_table_of_one(executor, parser)                           \
-	ExecInitRangeTable(executor, (parser)->p_rtable)
+#define hp_owns_relation(relid, role) pg_class_ownercheck(relid, role)
+#define hp_attribute_map(from, to) build_attrmap_by_name(from, to)
+#define hp_attribute_map_if_needed(from, to)                                   \
+	build_attrmap_by_name_if_req(from, to)
+#define hp_root_to_leaf_map(leaf, executor) ((leaf)->ri_RootToPartitionMap)
+#define hp_insert_index_entries(table, row, executor)                          \
+	ExecInsertIndexTuples(table, row, executor, false, false, NULL, NIL)
 #endif
+
+#if PG_VERSION_NUM >= 150000
+#define hp_bound_conditions(parent, bound)                                     \
+	get_qual_from_partbound(parent, bound)
+#define hp_schema_publications(schema) GetSchemaPublications(schema)
+#else
+#define hp_bound_conditions(parent, bound)                                     \
+	get_qual_from_partbound(NULL, parent, bound)
+#define hp_schema_publications(schema) NIL
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define hp_has_returning(statement) ((statement)->returningClause != NULL)
+#define hp_set_enforced(constraint) ((constraint)->is_enforced = true)
+#else
+#define hp_has_returning(statement) ((statement)->returningList != NIL)
+#define hp_set_enforced(constraint) ((void) 0)
+#endif
+
+/* Some minor releases keep a column's version among its options. */
+#define HP_RESERVED_COLUMN_OPTION "pg_attver"
 
 #endif /* HASHPART_COMPAT_H */

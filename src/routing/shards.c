@@ -3,27 +3,22 @@
  *		Check that a load's shards are alive before any of them commits.
  *
  * postgres_fdw commits on one shard after another, and finds that one has
- * stopped only when its turn comes.  So just before that we begin an insert on
- * each, in a subtransaction, and end it without rows.  To match the
- * subtransaction postgres_fdw sends a SAVEPOINT: a round trip on the very
- * connection that holds the rows, which needs no privilege and changes nothing.
+ * stopped only when its turn comes.  So just before that we ask it what it
+ *would import from a schema that has none of the tables we name.  That is a
+ *round trip on the very connection that holds the rows, which needs no
+ *privilege and changes nothing.
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "access/xact.h"
-#include "executor/executor.h"
+#include "catalog/pg_class.h"
 #include "foreign/fdwapi.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
-#include "parser/parse_relation.h"
+#include "nodes/makefuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
-#include "utils/resowner.h"
-#include "utils/snapmgr.h"
 
-#include "compat.h"
 #include "routing/shards.h"
 
 /* postgres_fdw has a connection for each server and user. */
@@ -31,37 +26,21 @@ typedef struct Shard
 {
 	Oid server;
 	Oid user;
-	Oid leaf; /* any on that server */
 } Shard;
 
 static List *shards; /* of this transaction's loads */
 
-/* As COPY begins and ends with a foreign table. */
 static void
-insert_nothing(Oid leaf)
+import_nothing(ForeignServer *server)
 {
-	ParseState *parser = make_parsestate(NULL);
-	Relation relation = table_open(leaf, RowExclusiveLock);
-	ModifyTableState *insert = makeNode(ModifyTableState);
-	ResultRelInfo *table = makeNode(ResultRelInfo);
-	EState *executor = CreateExecutorState();
+	ImportForeignSchemaStmt *import = makeNode(ImportForeignSchemaStmt);
 
-	addRangeTableEntryForRelation(parser, relation, RowExclusiveLock, NULL,
-								  false, false);
-	hp_init_range_table_of_one(executor, parser);
-	ExecInitResultRelation(executor, table, 1);
-	insert->ps.state = executor;
-	insert->operation = CMD_INSERT;
-	insert->mt_nrels = 1;
-	insert->resultRelInfo = insert->rootResultRelInfo = table;
-
-	table->ri_FdwRoutine->BeginForeignInsert(insert, table);
-	table->ri_FdwRoutine->EndForeignInsert(executor, table);
-
-	ExecCloseResultRelations(executor);
-	ExecCloseRangeTableRelations(executor);
-	FreeExecutorState(executor);
-	table_close(relation, NoLock);
+	import->server_name = server->servername;
+	import->remote_schema = import->local_schema = "pg_catalog";
+	import->list_type = FDW_IMPORT_SCHEMA_LIMIT_TO;
+	import->table_list = list_make1(makeRangeVar(NULL, "hashpart_load", -1));
+	GetFdwRoutineByServerId(server->serverid)
+		->ImportForeignSchema(import, server->serverid);
 }
 
 static void
@@ -74,64 +53,36 @@ describe_shard(void *name)
 static void
 check_shard(const Shard *shard)
 {
+	ForeignServer *server =
+		GetForeignServerExtended(shard->server, FSV_MISSING_OK);
 	ErrorContextCallback context = {error_context_stack, describe_shard};
 	Oid user;
 	int security;
 
 	/* The transaction may have dropped it since. */
-	if (get_rel_relkind(shard->leaf) != RELKIND_FOREIGN_TABLE)
+	if (server == NULL)
 		return;
 
-	context.arg = GetForeignServer(shard->server)->servername;
+	context.arg = server->servername;
 	error_context_stack = &context;
 	GetUserIdAndSecContext(&user, &security);
 	SetUserIdAndSecContext(shard->user,
 						   security | SECURITY_LOCAL_USERID_CHANGE);
-	insert_nothing(shard->leaf);
+	import_nothing(server);
 	SetUserIdAndSecContext(user, security);
 	error_context_stack = context.previous;
-}
-
-/* An error must leave the subtransaction, so that it aborts the whole. */
-static void
-check_shards(void)
-{
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		ListCell *cell;
-
-		PushActiveSnapshot(GetTransactionSnapshot());
-		foreach(cell, shards)
-			check_shard(lfirst(cell));
-		PopActiveSnapshot();
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
-	if (error != NULL)
-		ReThrowError(error);
 }
 
 static void
 at_transaction_event(XactEvent event, void *argument)
 {
-	if (event == XACT_EVENT_PRE_COMMIT && shards != NIL)
-		check_shards();
+	List *pending = shards;
+	ListCell *cell;
+
 	shards = NIL;
+	if (event == XACT_EVENT_PRE_COMMIT)
+		foreach(cell, pending)
+			check_shard(lfirst(cell));
 }
 
 static bool
@@ -161,7 +112,7 @@ is_known(const Shard *shard)
 void
 hp_check_shard_at_commit(Oid leaf)
 {
-	Shard shard = {.user = GetUserId(), .leaf = leaf};
+	Shard shard = {.user = GetUserId()};
 	MemoryContext caller;
 
 	if (get_rel_relkind(leaf) != RELKIND_FOREIGN_TABLE)

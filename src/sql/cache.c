@@ -112,7 +112,7 @@ owned_family(FunctionCallInfo fcinfo)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("relation with OID %u does not exist", relid));
 	kind = relation->rd_rel->relkind;
-	if (!hp_class_ownercheck(relid, GetUserId()))
+	if (!hp_owns_relation(relid, GetUserId()))
 		aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(kind),
 					   RelationGetRelationName(relation));
 	if (kind != RELKIND_RELATION && kind != RELKIND_MATVIEW &&
