@@ -140,6 +140,47 @@ CALL split('year_2024', 3);
 INSERT INTO years SELECT 2024, generate_series(1, 100);
 SELECT * FROM check_rows('year_2024', 'k');
 
+-- RANGE or LIST on top: each column once, outermost first
+SELECT * FROM check_rows('years', 'year, k');
+CREATE TABLE events (id int8, region text, day date) PARTITION BY RANGE (day);
+CREATE TABLE events_old PARTITION OF events FOR VALUES FROM (MINVALUE) TO ('2024-01-10');
+CREATE TABLE events_new PARTITION OF events FOR VALUES FROM ('2024-01-20') TO ('2024-02-01') PARTITION BY HASH (day, id);
+CREATE TABLE events_mid (day date, region text, id int8) PARTITION BY HASH ((id / 2));
+CALL split('events_new', 3);
+CALL split('events_mid', 2, 'PARTITION BY LIST (region)');
+CREATE TABLE events_mid_0_all PARTITION OF events_mid_0 DEFAULT;
+CREATE TABLE events_mid_1_a PARTITION OF events_mid_1 FOR VALUES IN ('a');
+CREATE TABLE events_mid_1_rest PARTITION OF events_mid_1 DEFAULT;
+INSERT INTO events SELECT g, 'a', date '2024-01-01' + g % 9 + g % 2 * 20 FROM generate_series(1, 200) g;
+SELECT * FROM check_rows('events', 'day, id');
+SELECT hashpart_of('events', '2024-01-15', 1), hashpart_of('events', NULL, 1), hashpart_of('events', '2024-01-01', NULL);
+ALTER TABLE events ATTACH PARTITION events_mid DEFAULT;
+INSERT INTO events SELECT g, chr(97 + g % 3), nullif(date '2024-01-10' + g % 9, '2024-01-10') FROM generate_series(1, 200) g;
+SELECT * FROM check_rows('events', 'day, id, region');
+
+CREATE TABLE same (k int) PARTITION BY RANGE (k, k);
+CREATE TABLE same_low PARTITION OF same FOR VALUES FROM (0, 0) TO (100, 0) PARTITION BY HASH (k);
+CALL split('same_low', 3);
+INSERT INTO same SELECT generate_series(0, 99);
+SELECT * FROM check_rows('same', 'k');
+
+-- Parameters of no type take the key's, as in INSERT
+CREATE TABLE account (id uuid) PARTITION BY HASH (id);
+CALL split('account', 7);
+PREPARE put AS INSERT INTO account VALUES ($1) RETURNING tableoid::regclass;
+PREPARE find AS SELECT hashpart_of('account', $1);
+EXECUTE put('00000000-0000-0000-0000-000000000001');
+EXECUTE find('00000000-0000-0000-0000-000000000001');
+SET plan_cache_mode = force_generic_plan;
+EXECUTE put('00000000-0000-0000-0000-000000000002');
+EXECUTE find('00000000-0000-0000-0000-000000000002');
+EXECUTE put(NULL);
+EXECUTE find(NULL);
+EXECUTE find('x');
+RESET plan_cache_mode;
+PREPARE find_year AS SELECT hashpart_of('years', $1, $2), tableoid::regclass FROM years WHERE k = 5;
+EXECUTE find_year('2024', '5');
+
 -- Another parent in each row
 SELECT count(*) FILTER (WHERE hashpart_of(parent, k) = leaf) AS agree, count(*)
 FROM (SELECT 'custom'::regclass, k, tableoid FROM custom UNION ALL
@@ -193,5 +234,11 @@ DROP TABLE tree_leaf;
 CREATE TABLE tree_other PARTITION OF tree FOR VALUES WITH (MODULUS 4, REMAINDER 3) PARTITION BY HASH (a, other);
 \set VERBOSITY default
 SELECT count(hashpart_of('tree', g, 'x')) FROM generate_series(1, 100) g;
+SELECT hashpart_of('events', '2024-01-01');
+
+-- That level's column may be given as well
+CALL split('tree_other', 2);
+INSERT INTO tree SELECT g, g % 5, g % 3 FROM generate_series(1, 200) g;
+SELECT * FROM check_rows('tree', 'a, b, other');
 
 DROP SCHEMA of_test CASCADE;

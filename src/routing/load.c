@@ -27,7 +27,7 @@
 #include "sql/result.h"
 #include "planner/query.h"
 #include "routing/grouping.h"
-#include "routing/router.h"
+#include "routing/parent.h"
 #include "routing/shards.h"
 
 typedef struct Load
@@ -172,9 +172,10 @@ hashpart_load(PG_FUNCTION_ARGS)
 	Load load = {.result = hp_result_begin(fcinfo)};
 
 	load.call = hp_call_begin();
-	load.target = hp_open_hash_partitioned(
-		DatumGetObjectId(hp_arg_not_null(fcinfo, 0, "target")),
-		RowExclusiveLock);
+	load.target =
+		hp_open_table(DatumGetObjectId(hp_arg_not_null(fcinfo, 0, "target")),
+					  RowExclusiveLock);
+	hp_check_has_hash_level(load.target);
 	load.source = hp_arg_source(fcinfo, 1);
 	run_load(&load);
 	table_close(load.target, NoLock);

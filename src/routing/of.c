@@ -8,6 +8,7 @@
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
@@ -17,17 +18,29 @@
 #include "utils/memutils.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
+#include "utils/ruleutils.h"
 
 #include "sql/arguments.h"
 #include "sql/variadic.h"
+#include "routing/parent.h"
 #include "routing/router.h"
 
 #define FIRST_KEY_ARGUMENT 1
 
-/* What a call site keeps for each parent that it is given. */
+/* How an untyped value is read as a value of the key. */
+typedef struct TypeInput
+{
+	FmgrInfo function;
+	Oid parameter;
+	int32 modifier;
+} TypeInput;
+
+/* What a call site keeps for each parent, and number of values, it is given. */
 typedef struct Lookup
 {
 	Oid parent;
+	int nvalues;
+	TypeInput *inputs; /* for each value, if the site's are untyped */
 	TupleTableSlot *arguments;
 	ProjectionInfo *to_key; /* converts the arguments */
 	HpRouter *router;
@@ -39,6 +52,7 @@ typedef struct CallSite
 	List *lookups;
 	uint64 table_changes; /* when they were made */
 	HpVariadic *arguments;
+	bool untyped; /* are they of type hashpart_untyped? */
 	ExprContext *scratch;
 } CallSite;
 
@@ -52,7 +66,7 @@ count_table_change(Datum unused, Oid table)
 }
 
 static CallSite *
-create_call_site(FunctionCallInfo fcinfo)
+create_call_site(FunctionCallInfo fcinfo, bool untyped)
 {
 	static bool watching_tables = false;
 	MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
@@ -65,22 +79,44 @@ create_call_site(FunctionCallInfo fcinfo)
 	site->context = AllocSetContextCreate(CurrentMemoryContext, "hashpart_of",
 										  ALLOCSET_DEFAULT_SIZES);
 	site->arguments = hp_variadic_create(fcinfo, FIRST_KEY_ARGUMENT);
+	site->untyped = untyped;
 	site->scratch = CreateStandaloneExprContext();
 	MemoryContextSwitchTo(caller);
 	return site;
 }
 
-static void
-check_value_count(Relation parent, int nvalues)
+static char *
+describe_key(Relation parent, List *key)
 {
-	int wanted = RelationGetPartitionKey(parent)->partnatts;
+	return deparse_expression(
+		(Node *) key,
+		deparse_context_for(RelationGetRelationName(parent),
+							RelationGetRelid(parent)),
+		false, false);
+}
 
-	if (nvalues != wanted)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg_plural("the key of \"%s\" has %d value, not %d",
-									  "the key of \"%s\" has %d values, not %d",
-									  wanted, RelationGetRelationName(parent),
-									  wanted, nvalues)));
+/* A hash level on top takes its own key, whatever the levels below need. */
+static List *
+choose_key(Relation parent, int nvalues)
+{
+	List *key;
+
+	if (hp_is_hash_partitioned(parent) &&
+		nvalues == RelationGetPartitionKey(parent)->partnatts)
+		return hp_partition_key(parent);
+
+	hp_check_has_hash_level(parent);
+	key = hp_key_of_all_levels(parent);
+	if (nvalues != list_length(key))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			 errmsg_plural("the key of \"%s\" has %d value, not %d",
+						   "the key of \"%s\" has %d values, not %d",
+						   list_length(key), RelationGetRelationName(parent),
+						   list_length(key), nvalues),
+			 errdetail("The key is (%s).", describe_key(parent, key))));
+	return key;
 }
 
 /* An argument as the parser would see it in the VALUES list of an INSERT. */
@@ -100,11 +136,11 @@ argument_expression(FmgrInfo *function, int position, Oid type)
 }
 
 static Expr *
-convert_as_insert(Node *value, Oid type, Relation parent, int position)
+convert_as_insert(Node *value, Node *entry, Relation parent, int position)
 {
-	PartitionKey key = RelationGetPartitionKey(parent);
+	Oid type = exprType(value);
 	Node *converted = coerce_to_target_type(
-		NULL, value, type, key->parttypid[position], key->parttypmod[position],
+		NULL, value, type, exprType(entry), exprTypmod(entry),
 		COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
 
 	if (converted == NULL)
@@ -114,40 +150,61 @@ convert_as_insert(Node *value, Oid type, Relation parent, int position)
 			 errmsg(
 				 "value %d of the key of \"%s\" is of type %s but the argument is of type %s",
 				 position + 1, RelationGetRelationName(parent),
-				 format_type_be(key->parttypid[position]),
-				 format_type_be(type)),
+				 format_type_be(exprType(entry)), format_type_be(type)),
 			 errhint("You will need to rewrite or cast the expression.")));
 	assign_expr_collations(NULL, converted);
 	return expression_planner((Expr *) converted);
 }
 
+static TypeInput *
+prepare_inputs(List *key)
+{
+	TypeInput *inputs = palloc(list_length(key) * sizeof(TypeInput));
+	ListCell *cell;
+
+	foreach(cell, key)
+	{
+		TypeInput *input = &inputs[foreach_current_index(cell)];
+		Oid function;
+
+		getTypeInputInfo(exprType(lfirst(cell)), &function, &input->parameter);
+		fmgr_info(function, &input->function);
+		input->modifier = exprTypmod(lfirst(cell));
+	}
+	return inputs;
+}
+
 static Lookup *
 create_lookup(CallSite *site, FmgrInfo *function, Relation parent)
 {
-	int nvalues = RelationGetPartitionKey(parent)->partnatts;
+	HpVariadic *given = site->arguments;
+	List *key = choose_key(parent, given->count);
 	Lookup *lookup = palloc(sizeof(Lookup));
-	TupleDesc arguments = CreateTemplateTupleDesc(nvalues);
-	List *key = NIL;
+	TupleDesc arguments = CreateTemplateTupleDesc(given->count);
+	List *values = NIL;
 
-	for (int i = 0; i < nvalues; i++)
+	for (int i = 0; i < given->count; i++)
 	{
-		Oid type =
-			site->arguments->types[hp_variadic_type_index(site->arguments, i)];
-		Expr *value;
+		Node *entry = list_nth(key, i);
+		Oid type = site->untyped ?
+					   exprType(entry) :
+					   given->types[hp_variadic_type_index(given, i)];
+		Expr *value = convert_as_insert(argument_expression(function, i, type),
+										entry, parent, i);
 
 		TupleDescInitEntry(arguments, i + 1, NULL, type, -1, 0);
-		value = convert_as_insert(argument_expression(function, i, type), type,
-								  parent, i);
-		key = lappend(key, makeTargetEntry(value, i + 1, NULL, false));
+		values = lappend(values, makeTargetEntry(value, i + 1, NULL, false));
 	}
 
 	lookup->parent = RelationGetRelid(parent);
+	lookup->nvalues = given->count;
+	lookup->inputs = site->untyped ? prepare_inputs(key) : NULL;
 	lookup->arguments = MakeSingleTupleTableSlot(arguments, &TTSOpsVirtual);
 	lookup->to_key = ExecBuildProjectionInfo(
-		key, site->scratch,
-		MakeSingleTupleTableSlot(ExecTypeFromTL(key), &TTSOpsVirtual), NULL,
+		values, site->scratch,
+		MakeSingleTupleTableSlot(ExecTypeFromTL(values), &TTSOpsVirtual), NULL,
 		NULL);
-	lookup->router = hp_router_create(parent);
+	lookup->router = hp_router_create(parent, key);
 	return lookup;
 }
 
@@ -165,8 +222,11 @@ find_lookup(CallSite *site, FmgrInfo *function, Relation parent)
 	}
 	foreach(cell, site->lookups)
 	{
-		if (((Lookup *) lfirst(cell))->parent == RelationGetRelid(parent))
-			return lfirst(cell);
+		Lookup *lookup = lfirst(cell);
+
+		if (lookup->parent == RelationGetRelid(parent) &&
+			lookup->nvalues == site->arguments->count)
+			return lookup;
 	}
 
 	caller = MemoryContextSwitchTo(site->context);
@@ -174,6 +234,15 @@ find_lookup(CallSite *site, FmgrInfo *function, Relation parent)
 		lappend(site->lookups, create_lookup(site, function, parent));
 	MemoryContextSwitchTo(caller);
 	return llast(site->lookups);
+}
+
+/* A domain's input function has to see a NULL too. */
+static Datum
+read_untyped(TypeInput *input, Datum value, bool is_null)
+{
+	return InputFunctionCall(&input->function,
+							 is_null ? NULL : TextDatumGetCString(value),
+							 input->parameter, input->modifier);
 }
 
 static Oid
@@ -184,32 +253,34 @@ route_arguments(CallSite *site, Lookup *lookup, Relation parent)
 
 	for (int i = 0; i < site->arguments->count; i++)
 	{
-		arguments->tts_values[i] = site->arguments->values[i];
-		arguments->tts_isnull[i] = site->arguments->nulls[i];
+		Datum value = site->arguments->values[i];
+		bool is_null = site->arguments->nulls[i];
+
+		if (site->untyped)
+			value = read_untyped(&lookup->inputs[i], value, is_null);
+		arguments->tts_values[i] = value;
+		arguments->tts_isnull[i] = is_null;
 	}
 	scratch->ecxt_scantuple = ExecStoreVirtualTuple(arguments);
 	scratch->ecxt_scantuple = ExecProject(lookup->to_key);
 	return hp_route(lookup->router, parent, scratch);
 }
 
-PG_FUNCTION_INFO_V1(hashpart_of);
-
-Datum
-hashpart_of(PG_FUNCTION_ARGS)
+static Datum
+find_leaf(FunctionCallInfo fcinfo, bool untyped)
 {
 	FmgrInfo *function = fcinfo->flinfo;
-	Relation parent = hp_open_hash_partitioned(
-		DatumGetObjectId(hp_arg_not_null(fcinfo, 0, "parent")),
-		AccessShareLock);
+	Relation parent =
+		hp_open_table(DatumGetObjectId(hp_arg_not_null(fcinfo, 0, "parent")),
+					  AccessShareLock);
 	CallSite *site;
 	Oid leaf;
 
 	if (function->fn_extra == NULL)
-		function->fn_extra = create_call_site(fcinfo);
+		function->fn_extra = create_call_site(fcinfo, untyped);
 	site = function->fn_extra;
 
 	hp_variadic_read(site->arguments, fcinfo);
-	check_value_count(parent, site->arguments->count);
 	leaf = route_arguments(site, find_lookup(site, function, parent), parent);
 	ResetExprContext(site->scratch);
 	relation_close(parent, NoLock);
@@ -217,4 +288,24 @@ hashpart_of(PG_FUNCTION_ARGS)
 	if (!OidIsValid(leaf))
 		PG_RETURN_NULL();
 	PG_RETURN_OID(leaf);
+}
+
+PG_FUNCTION_INFO_V1(hashpart_of);
+
+Datum
+hashpart_of(PG_FUNCTION_ARGS)
+{
+	return find_leaf(fcinfo, false);
+}
+
+/*
+ * The parser refuses to pass a parameter of no type as "any", so a call in
+ * which no value has a type resolves to an overload that takes them as strings.
+ */
+PG_FUNCTION_INFO_V1(hashpart_of_untyped);
+
+Datum
+hashpart_of_untyped(PG_FUNCTION_ARGS)
+{
+	return find_leaf(fcinfo, true);
 }

@@ -3,10 +3,10 @@
  *		Find the leaf of a hash-partitioned table that takes a key.
  *
  * The executor's routing needs a whole row and opens the leaf for writing.
- * This has only the top level's key, and opens no leaf.  The key of each level
- * is rewritten, on first use, as expressions of the top level's.  Bounds are
- * never copied: they are read from the relation cache for every key, so neither
- * the first key nor a later one costs more with more partitions.
+ * This has only a routing key, and opens no leaf.  The partition key of each
+ * level is rewritten, on first use, as expressions of the routing key.  Bounds
+ * are never copied: they are read from the relation cache for every key, so
+ * neither the first key nor a later one costs more with more leaves.
  */
 #include "postgres.h"
 
@@ -23,6 +23,7 @@
 #include "utils/partcache.h"
 #include "utils/rel.h"
 
+#include "routing/parent.h"
 #include "routing/router.h"
 
 /* The range table index that the catalogs' partition expressions use. */
@@ -37,35 +38,20 @@ typedef struct Level
 struct HpRouter
 {
 	MemoryContext context;
-	List *parent_key;	   /* as expressions of the parent's columns */
+	List *routing_key;	   /* as expressions of the parent's columns */
+	bool starts_with_top;  /* with the parent's partition key, as it is? */
 	ExprState *own_bounds; /* if the parent is itself a partition */
 	HTAB *levels;
 };
 
 typedef struct Substitution
 {
-	List *parent_key;
+	List *routing_key;
 	AttrNumber other_column; /* one that the key does not give, or 0 */
 } Substitution;
 
-Relation
-hp_open_hash_partitioned(Oid table, LOCKMODE lock)
-{
-	Relation relation = try_relation_open(table, lock);
-
-	if (relation == NULL)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("relation with OID %u does not exist", table)));
-	if (relation->rd_rel->relkind != RELKIND_PARTITIONED_TABLE ||
-		RelationGetPartitionKey(relation)->strategy != PARTITION_STRATEGY_HASH)
-		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
-						errmsg("\"%s\" is not a hash-partitioned table",
-							   RelationGetRelationName(relation))));
-	return relation;
-}
-
-static List *
-partition_key_expressions(Relation table)
+List *
+hp_partition_key(Relation table)
 {
 	PartitionKey key = RelationGetPartitionKey(table);
 	List *expressions = NIL;
@@ -96,7 +82,7 @@ substitute_key(Node *node, void *context)
 	if (node == NULL)
 		return NULL;
 
-	foreach(cell, substitution->parent_key)
+	foreach(cell, substitution->routing_key)
 	{
 		if (equal(node, lfirst(cell)))
 			return (Node *) makeVar(TABLE_VARNO,
@@ -108,6 +94,41 @@ substitute_key(Node *node, void *context)
 	return expression_tree_mutator(node, substitute_key, context);
 }
 
+/* A level's partition key, as expressions of the parent's columns. */
+static List *
+key_in_parent_terms(Relation parent, Relation table)
+{
+	return map_partition_varattnos(hp_partition_key(table), TABLE_VARNO, parent,
+								   table);
+}
+
+List *
+hp_key_of_all_levels(Relation parent)
+{
+	List *tables = list_make1_oid(RelationGetRelid(parent));
+	List *key = NIL;
+
+	/* The list grows as we go, so each level comes before the next. */
+	for (int i = 0; i < list_length(tables); i++)
+	{
+		Relation table =
+			relation_open(list_nth_oid(tables, i), AccessShareLock);
+		ListCell *cell;
+
+		foreach(cell, key_in_parent_terms(parent, table))
+		{
+			Substitution substitution = {.routing_key = key};
+
+			substitute_key(lfirst(cell), &substitution);
+			if (substitution.other_column != InvalidAttrNumber)
+				key = lappend(key, lfirst(cell));
+		}
+		tables = list_concat(tables, hp_lock_subparents(table));
+		relation_close(table, NoLock);
+	}
+	return key;
+}
+
 /* Conditions on other columns are left out: some row with the key may pass. */
 static ExprState *
 prepare_own_bounds(HpRouter *router, Relation parent)
@@ -117,7 +138,7 @@ prepare_own_bounds(HpRouter *router, Relation parent)
 
 	foreach(cell, RelationGetPartitionQual(parent))
 	{
-		Substitution substitution = {.parent_key = router->parent_key};
+		Substitution substitution = {.routing_key = router->routing_key};
 		Node *condition = substitute_key(lfirst(cell), &substitution);
 
 		if (substitution.other_column == InvalidAttrNumber)
@@ -128,15 +149,18 @@ prepare_own_bounds(HpRouter *router, Relation parent)
 }
 
 HpRouter *
-hp_router_create(Relation parent)
+hp_router_create(Relation parent, List *key)
 {
+	List *top = hp_partition_key(parent);
 	HpRouter *router = palloc(sizeof(HpRouter));
 	HASHCTL levels = {.keysize = sizeof(Oid),
 					  .entrysize = sizeof(Level),
 					  .hcxt = CurrentMemoryContext};
 
 	router->context = CurrentMemoryContext;
-	router->parent_key = partition_key_expressions(parent);
+	router->routing_key = key;
+	router->starts_with_top =
+		equal(top, list_truncate(list_copy(key), list_length(top)));
 	router->own_bounds = prepare_own_bounds(router, parent);
 	router->levels = hash_create("hashpart levels", 16, &levels,
 								 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
@@ -146,11 +170,10 @@ hp_router_create(Relation parent)
 static List *
 prepare_level_key(HpRouter *router, Relation parent, Relation table)
 {
-	Substitution substitution = {.parent_key = router->parent_key};
-	List *key = map_partition_varattnos(partition_key_expressions(table),
-										TABLE_VARNO, parent, table);
+	Substitution substitution = {.routing_key = router->routing_key};
+	List *key = (List *) substitute_key(
+		(Node *) key_in_parent_terms(parent, table), &substitution);
 
-	key = (List *) substitute_key((Node *) key, &substitution);
 	if (substitution.other_column != InvalidAttrNumber)
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -252,6 +275,19 @@ choose_partition(Relation table, Datum *values, bool *nulls, bool *is_leaf)
 	return partitions->oids[index];
 }
 
+static Oid
+descend(HpRouter *router, Relation parent, Relation table, ExprContext *key,
+		bool *is_leaf)
+{
+	List *entries = level_key(router, parent, table);
+	Datum values[PARTITION_MAX_KEYS];
+	bool nulls[PARTITION_MAX_KEYS];
+
+	for (int i = 0; i < list_length(entries); i++)
+		values[i] = ExecEvalExpr(list_nth(entries, i), key, &nulls[i]);
+	return choose_partition(table, values, nulls, is_leaf);
+}
+
 Oid
 hp_route(HpRouter *router, Relation parent, ExprContext *key)
 {
@@ -261,18 +297,17 @@ hp_route(HpRouter *router, Relation parent, ExprContext *key)
 	if (!ExecCheck(router->own_bounds, key))
 		return InvalidOid;
 
-	partition = choose_partition(parent, key->ecxt_scantuple->tts_values,
-								 key->ecxt_scantuple->tts_isnull, &is_leaf);
+	if (router->starts_with_top)
+		partition = choose_partition(parent, key->ecxt_scantuple->tts_values,
+									 key->ecxt_scantuple->tts_isnull, &is_leaf);
+	else
+		partition = descend(router, parent, parent, key, &is_leaf);
+
 	while (!is_leaf)
 	{
 		Relation table = relation_open(partition, AccessShareLock);
-		Datum values[PARTITION_MAX_KEYS];
-		bool nulls[PARTITION_MAX_KEYS];
-		List *entries = level_key(router, parent, table);
 
-		for (int i = 0; i < list_length(entries); i++)
-			values[i] = ExecEvalExpr(list_nth(entries, i), key, &nulls[i]);
-		partition = choose_partition(table, values, nulls, &is_leaf);
+		partition = descend(router, parent, table, key, &is_leaf);
 		relation_close(table, NoLock);
 	}
 	return partition;

@@ -9,16 +9,20 @@
 
 typedef struct HpRouter HpRouter;
 
-/* Open a table that a user named, who gets an error if it is of another kind.
+/*
+ * A routing key is a list of expressions of the parent's columns.  It is either
+ * the parent's own partition key, or what all levels need: their entries,
+ * outermost first, less those that can be computed from earlier ones.
  */
-extern Relation hp_open_hash_partitioned(Oid table, LOCKMODE lock);
+extern List *hp_partition_key(Relation table);
+extern List *hp_key_of_all_levels(Relation parent);
 
 /* A router lives in the current memory context, and holds nothing open. */
-extern HpRouter *hp_router_create(Relation parent);
+extern HpRouter *hp_router_create(Relation parent, List *key);
 
 /*
  * The leaf for the key in the context's scan tuple, or InvalidOid.  That tuple
- * has a value for each entry of the parent's partition key, of the same type.
+ * has a value for each entry of the routing key, of the same type.
  */
 extern Oid hp_route(HpRouter *router, Relation parent, ExprContext *key);
 
