@@ -33,6 +33,7 @@ END $$;
 
 -- Empty both twins, fill them from the same source, and compare all that results.
 CREATE FUNCTION compare(source text, as_role text DEFAULT 'none',
+	columns text DEFAULT NULL, on_conflict text DEFAULT NULL,
 	OUT rows bigint, OUT error text, OUT same_error bool, OUT same_rows bool, OUT right_counts bool)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -42,13 +43,13 @@ BEGIN
 	TRUNCATE plain.t, grouped.t RESTART IDENTITY;
 	PERFORM set_config('role', as_role, true);
 	BEGIN
-		EXECUTE 'INSERT INTO plain.t ' || source;
+		EXECUTE concat('INSERT INTO plain.t ', '(' || columns || E'\n) ', source, ' ON CONFLICT ' || on_conflict);
 	EXCEPTION WHEN OTHERS THEN
 		error := SQLERRM;
 	END;
 	BEGIN
 		SELECT string_agg(relname || '=' || row_count, ' ' ORDER BY relname) INTO counts
-		FROM hashpart_load('grouped.t', source) JOIN pg_class ON oid = partition;
+		FROM hashpart_load('grouped.t', source, columns, on_conflict) JOIN pg_class ON oid = partition;
 	EXCEPTION WHEN OTHERS THEN
 		load_error := SQLERRM;
 	END;
@@ -98,6 +99,10 @@ SELECT * FROM compare('TABLE source');
 SELECT (SELECT sum(row_count) FROM hashpart_load('grouped.t', source))
 FROM unnest(ARRAY['grouped.t', 'grouped.t']) AS source;
 RESET hashpart.work_mem;
+
+-- Without an index to fill, chunks stay small however much memory there is
+SELECT * FROM compare('SELECT g, g FROM generate_series(1, 40000) g');
+SELECT batches FROM hashpart_last_run();
 
 -- One load inside another
 CREATE TABLE summary (partition regclass, row_count bigint) PARTITION BY HASH (row_count);
@@ -150,6 +155,75 @@ CALL in_both($$
 SELECT * FROM compare('TABLE source');
 SELECT * FROM compare($$SELECT k, v || 'y' FROM source$$);
 SELECT same_error, rows FROM compare('SELECT k, v, 1 FROM source');
+
+-- A column list
+SELECT columns, c.* FROM (VALUES
+	('v, k', 'SELECT v, k FROM source'),
+	(E' "note", K -- and no more', 'SELECT v, k FROM source'),
+	('number, k', 'VALUES (DEFAULT, 1), (7, DEFAULT)'),
+	('k, v', 'SELECT k FROM source'),
+	('k, k', 'SELECT k, k FROM source'),
+	('missing', 'SELECT 1')) AS lists (columns, source), compare(source, columns => columns) c;
+SELECT columns, error IS NOT NULL AS refused, same_error
+FROM unnest(ARRAY['id', 'twice']) AS columns, compare('SELECT 1', columns => columns);
+
+-- Rows are written in bulk to leaves of any layout, and checked there
+CALL in_both($$
+	DROP TABLE t;
+	CREATE TABLE t (k int, gone int, v text, size int GENERATED ALWAYS AS (length(v)) STORED, tags int[])
+	PARTITION BY HASH (k);
+	CREATE TABLE t_0 PARTITION OF t FOR VALUES WITH (MODULUS 3, REMAINDER 0);
+	ALTER TABLE t DROP gone;
+	CREATE TABLE t_1 (tags int[], v text, size int GENERATED ALWAYS AS (length(v)) STORED CHECK (size < 9), k int);
+	ALTER TABLE t ATTACH PARTITION t_1 FOR VALUES WITH (MODULUS 3, REMAINDER 1);
+	CREATE TABLE t_2 PARTITION OF t FOR VALUES WITH (MODULUS 3, REMAINDER 2);
+	CREATE INDEX ON t (size)$$);
+SELECT * FROM compare('TABLE toasted');
+SELECT * FROM compare('SELECT k, v, k, -k FROM source', columns => 'k, v, tags[1], tags[2]');
+SET enable_seqscan = off;
+SELECT (SELECT count(*) FROM grouped.t WHERE size = 4), count(*) FROM source WHERE length(v) = 4;
+RESET enable_seqscan;
+
+-- ON CONFLICT.  The first 997 keys come again at the end.
+CALL in_both($$
+	DROP TABLE t;
+	CREATE TABLE t (k int UNIQUE, v text) PARTITION BY HASH (k);
+	CALL split('t', 4)$$);
+SET hashpart.work_mem = '64kB';
+SELECT on_conflict, c.* FROM unnest(ARRAY[
+	'DO NOTHING -- at all',
+	'ON CONSTRAINT t_k_key DO NOTHING',
+	'(v) DO NOTHING',
+	'(k) DO UPDATE SET v = excluded.v']) AS on_conflict,
+	compare('TABLE source', on_conflict => on_conflict) c;
+SELECT * FROM compare('TABLE source LIMIT 3000', on_conflict => 'DO NOTHING');
+\set upsert '(k) DO UPDATE SET v = t.v || excluded.v || (SELECT count(*) FROM toasted) WHERE t.k % 2 = 0'
+WITH upserted AS (
+	INSERT INTO plain.t SELECT k, v FROM source LIMIT 5000 ON CONFLICT :upsert RETURNING tableoid)
+SELECT tableoid::regclass, count(*) FROM upserted GROUP BY 1 ORDER BY 1;
+SELECT * FROM hashpart_load('grouped.t', 'SELECT v, k FROM source LIMIT 5000', 'v, k', :'upsert');
+SELECT ARRAY(SELECT t::text FROM plain.t ORDER BY k) = ARRAY(SELECT t::text FROM grouped.t ORDER BY k) AS same_rows;
+SELECT sum(row_count) FROM hashpart_load('grouped.t', 'source'::regclass, NULL, 'DO NOTHING');
+RESET hashpart.work_mem;
+
+-- A deferred constraint is checked when INSERT would check it
+CALL in_both('ALTER TABLE t DROP CONSTRAINT t_k_key, ADD UNIQUE (k) INITIALLY DEFERRED');
+BEGIN;
+SELECT sum(row_count) FROM hashpart_load('grouped.t', 'VALUES (-1), (-1)');
+COMMIT;
+
+-- RANGE or LIST on top, and HASH below
+CALL in_both($$
+	DROP TABLE t;
+	CREATE TABLE t (k int, v text) PARTITION BY LIST (v);
+	CREATE TABLE t_plain PARTITION OF t FOR VALUES IN (NULL);
+	CREATE TABLE t_rest PARTITION OF t DEFAULT PARTITION BY RANGE (length(v));
+	CREATE TABLE t_short PARTITION OF t_rest FOR VALUES FROM (0) TO (4) PARTITION BY HASH (k);
+	CREATE TABLE t_long PARTITION OF t_rest FOR VALUES FROM (4) TO (9) PARTITION BY HASH (k);
+	CALL split('t_short', 2);
+	CALL split('t_long', 3)$$);
+SELECT * FROM compare('TABLE source');
+SELECT * FROM compare('TABLE toasted');
 
 -- Constraints and indexes: all or nothing
 CREATE TABLE known (v text PRIMARY KEY);
@@ -230,6 +304,13 @@ ALTER TABLE source ENABLE ROW LEVEL SECURITY;
 CREATE POLICY lower_keys ON source USING (k < 500);
 SELECT * FROM compare('TABLE source', 'regress_loader');
 
+-- A volatile policy sees the rows before the one that it is asked about
+CREATE FUNCTION has_room(t regclass, OUT room bool) LANGUAGE plpgsql SECURITY DEFINER
+AS $$BEGIN EXECUTE format('SELECT count(*) < 3 FROM %s', t) INTO room; END$$;
+CALL in_both($$ALTER POLICY low_keys ON t WITH CHECK (has_room('t'))$$);
+SELECT * FROM compare('SELECT 1 FROM generate_series(1, 3)', 'regress_loader');
+SELECT * FROM compare('SELECT 1 FROM generate_series(1, 4)', 'regress_loader');
+
 -- Names stay names; a temporary target needs no writable transaction
 CREATE TEMP TABLE "odd ""name""; --" (k int, v text) PARTITION BY HASH (k);
 CREATE TEMP TABLE odd_leaf PARTITION OF "odd ""name""; --" FOR VALUES WITH (MODULUS 1, REMAINDER 0);
@@ -248,7 +329,20 @@ SELECT * FROM hashpart_load('grouped.t', 'missing');
 SELECT * FROM hashpart_load('grouped.t', 'DELETE FROM source RETURNING *');
 SELECT * FROM hashpart_load('grouped.t', 'TABLE source; TABLE source');
 SELECT * FROM hashpart_load('grouped.t', 'TABLE source ON CONFLICT DO NOTHING');
+SELECT * FROM hashpart_load('grouped.t', 'source', '');
+SELECT * FROM hashpart_load('grouped.t', 'source', 'k) VALUES (1); INSERT INTO t (k');
+SELECT * FROM hashpart_load('grouped.t', 'source', 'k) WITH w AS (SELECT 1');
+SELECT * FROM hashpart_load('grouped.t', 'source', 'k, v) OVERRIDING USER VALUE --');
+SELECT * FROM hashpart_load('grouped.t', 'source', NULL, '');
+SELECT * FROM hashpart_load('grouped.t', 'source', NULL, 'DO NOTHING RETURNING *');
+SELECT * FROM hashpart_load('grouped.t', 'source', NULL, 'DO NOTHING; DROP TABLE source');
+CREATE TABLE ranges (k int) PARTITION BY RANGE (k);
+SELECT * FROM hashpart_load('ranges', 'SELECT 1');
 \set VERBOSITY default
+SELECT * FROM hashpart_load('grouped.t', 'source', 'k, missing', 'DO NOTHING');
+SELECT * FROM hashpart_load('grouped.t', 'SELECT k, missing FROM source', 'k, v', 'DO NOTHING');
+SELECT * FROM hashpart_load('grouped.t', 'source', 'k, v', '(k) DO UPDATE SET v = missing');
+SELECT * FROM hashpart_load('grouped.t', 'source', 'k, v', 'DO SOMETHING');
 SELECT * FROM hashpart_load('grouped.t', 'SELECT k, missing FROM source');
 SELECT count(*) FROM hashpart_progress WHERE pid = pg_backend_pid();
 

@@ -9,17 +9,32 @@ use Bench::Partitioned qw(make_partitioned);
 use Bench::Tables      qw(make_table);
 
 my $rows = min(reference_rows(), 1_000_000);
+my $index = 'CREATE UNIQUE INDEX ON loaded (k)';
+my $trigger = <<~'SQL';
+	CREATE OR REPLACE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+	CREATE TRIGGER keep BEFORE INSERT ON loaded FOR EACH ROW EXECUTE FUNCTION keep()
+	SQL
 
-# The first has nothing to gain from grouping, and shows what it costs.
-for my $case ([ 16, 'unindexed' ], [ 1024, 'indexed' ])
+# The last three cannot be written in bulk, and two of them gain nothing from
+# grouping either.
+for my $case (
+	[ 16, 'unindexed partitions' ],
+	[ 16, 'indexed partitions', $index ],
+	[ 1024, 'indexed partitions', $index ],
+	[ 1024, 'indexed partitions, ON CONFLICT', $index, 'DO NOTHING' ],
+	[ 16, 'unindexed partitions, ON CONFLICT', undef, 'DO NOTHING' ],
+	[ 16, 'unindexed partitions, BEFORE trigger', $trigger ])
 {
-	my ($partitions, $kind) = @$case;
-	my $title = "Load $partitions $kind partitions ($rows rows)";
+	my ($partitions, $kind, $setup, $on_conflict) = @$case;
+	my $title = "Load $partitions $kind ($rows rows)";
+	my $insert = 'INSERT INTO loaded SELECT * FROM unloaded';
+	my $clause = $on_conflict ? "ON CONFLICT $on_conflict" : '';
+	my $arguments = $on_conflict ? ", NULL, '$on_conflict'" : '';
 
 	next unless wanted($title);
 	make_table('unloaded', $rows, 'hashint8extended(g, 0) AS k, g AS v');
 	make_partitioned('loaded', $partitions);
-	sql('CREATE INDEX ON loaded (k)') if $kind eq 'indexed';
+	sql($setup) if $setup;
 	compare(
 		$title,
 		{
@@ -28,12 +43,10 @@ for my $case ([ 16, 'unindexed' ], [ 1024, 'indexed' ])
 			check => 'SELECT count(*), sum(k), sum(v * tableoid::int8) FROM loaded',
 			set => { max_parallel_workers_per_gather => 0 }
 		},
-		stock('INSERT', 'INSERT INTO loaded SELECT * FROM unloaded'),
-		stock(
-			'INSERT, ORDER BY',
-			"INSERT INTO loaded SELECT * FROM unloaded ORDER BY hashpart_id($partitions, k)"),
+		stock('INSERT', "$insert $clause"),
+		stock('INSERT, ORDER BY', "$insert ORDER BY hashpart_id($partitions, k) $clause"),
 		hashpart(
 			'hashpart_load',
-			q{SELECT sum(row_count) FROM hashpart_load('loaded', 'unloaded')}));
+			"SELECT sum(row_count) FROM hashpart_load('loaded', 'unloaded'$arguments)"));
 }
-sql('DROP TABLE IF EXISTS unloaded, loaded');
+sql('DROP TABLE IF EXISTS unloaded, loaded; DROP FUNCTION IF EXISTS keep');

@@ -2,11 +2,11 @@
  * grouping.c
  *		The plan node that hands an INSERT its rows leaf by leaf.
  *
- * Rows in random order touch another table and other indexes each, and miss
- * every cache.  This node reads a chunk of rows, has the engine group them by
- * leaf, returns them, and starts over.  It sits right under ModifyTable, where
- * casts and defaults have been applied, so it sees the keys that will be stored
- * and changes nothing but the order of rows of different leaves.
+ * This node reads a chunk of rows, has it grouped by leaf, passes the rows on,
+ * and starts over.  It sits right under ModifyTable, where casts and defaults
+ * have been applied, so it sees the keys that will be stored and changes
+ *nothing but the order of rows of different leaves.  It returns only the rows
+ *that the inserter cannot write in bulk.
  */
 #include "postgres.h"
 
@@ -14,45 +14,25 @@
 #include "miscadmin.h"
 #include "nodes/extensible.h"
 #include "nodes/makefuncs.h"
-#include "utils/memutils.h"
 
-#include "executor/dispatch.h"
+#include "routing/chunk.h"
 #include "routing/grouping.h"
-#include "settings.h"
+#include "routing/inserter.h"
 
 #define NODE_NAME "HashpartLoad"
-
-#define JOB_BYTES_PER_ROW (sizeof(int32) + sizeof(MinimalTuple))
-#define MAX_CHUNK_ROWS (HP_MAX_JOB_BYTES / JOB_BYTES_PER_ROW)
-#define FIRST_CHUNK_CAPACITY 256
-#define PROGRESS_ROWS 1024
-
-/* Grouped rows lie scattered in memory; asked for together, their misses
- * overlap. */
-#define PREFETCH_ROWS 32
-
-/* The engine's input or its output. */
-typedef struct RowList
-{
-	int32 *leaves;
-	MinimalTuple *tuples;
-} RowList;
+#define NO_LEAF (-1)
 
 typedef struct GroupingState
 {
 	CustomScanState node;
 	HpCall *call;
 	HpLeaves *leaves;
+	HpInserter *inserter;
+	HpChunk *chunk;
 	TupleTableSlot *stored_row;
 	bool source_done;
-
-	/* The chunk.  Rows before "next" have been returned. */
-	MemoryContext tuple_context;
-	RowList read;
-	RowList grouped;
-	uint32 capacity;
-	uint32 count;
-	uint32 next;
+	int32 leaf;	  /* of the latest row that left the chunk */
+	bool in_bulk; /* does the inserter take that leaf's rows? */
 } GroupingState;
 
 static void
@@ -65,54 +45,22 @@ begin_grouping(CustomScanState *node, EState *estate, int flags)
 	outerPlanState(node) = source;
 	state->stored_row = ExecInitExtraTupleSlot(
 		estate, ExecGetResultType(source), &TTSOpsMinimalTuple);
-	state->tuple_context = AllocSetContextCreate(
-		CurrentMemoryContext, "hashpart chunk", ALLOCSET_DEFAULT_MINSIZE,
-		ALLOCSET_DEFAULT_INITSIZE, 1024 * 1024);
-
-	state->capacity = FIRST_CHUNK_CAPACITY;
-	state->read.leaves = palloc(state->capacity * sizeof(int32));
-	state->read.tuples = palloc(state->capacity * sizeof(MinimalTuple));
-}
-
-static void
-add_row(GroupingState *state, TupleTableSlot *row)
-{
-	RowList *read = &state->read;
-	MemoryContext caller;
-
-	if (state->count == state->capacity)
-	{
-		state->capacity *= 2;
-		read->leaves = repalloc(read->leaves, state->capacity * sizeof(int32));
-		read->tuples =
-			repalloc(read->tuples, state->capacity * sizeof(MinimalTuple));
-	}
-
-	read->leaves[state->count] = hp_leaves_route(state->leaves, row);
-	caller = MemoryContextSwitchTo(state->tuple_context);
-	read->tuples[state->count++] = ExecCopySlotMinimalTuple(row);
-	MemoryContextSwitchTo(caller);
+	state->leaf = NO_LEAF;
 }
 
 static bool
-chunk_is_full(const GroupingState *state)
+has_read_enough(const GroupingState *state)
 {
-	/* The list as read may be half empty; then come the output and scratch. */
-	Size lists = state->count * 4 * JOB_BYTES_PER_ROW;
-
-	return state->count == MAX_CHUNK_ROWS ||
-		   MemoryContextMemAllocated(state->tuple_context, false) + lists >=
-			   hp_work_mem_bytes();
+	return hp_chunk_is_full(state->chunk) ||
+		   (hp_chunk_fills_pages(state->chunk) &&
+			!hp_leaves_indexed(state->leaves));
 }
 
 static void
 read_chunk(GroupingState *state)
 {
 	ExecClearTuple(state->stored_row);
-	MemoryContextReset(state->tuple_context);
-	state->count = 0;
-	state->next = 0;
-
+	hp_chunk_reset(state->chunk);
 	do
 	{
 		TupleTableSlot *row = ExecProcNode(outerPlanState(state));
@@ -122,48 +70,39 @@ read_chunk(GroupingState *state)
 			state->source_done = true;
 			break;
 		}
-		add_row(state, row);
-		if (state->count % PROGRESS_ROWS == 0)
-			hp_call_advance(state->call, PROGRESS_ROWS);
-	} while (!chunk_is_full(state));
-	hp_call_advance(state->call, state->count % PROGRESS_ROWS);
+		hp_chunk_add(state->chunk, hp_leaves_route(state->leaves, row), row);
+	} while (!has_read_enough(state));
 }
 
-static void
-group_chunk(GroupingState *state)
+/* The next row in grouped order, or NULL. */
+static MinimalTuple
+next_tuple(GroupingState *state, int32 *leaf)
 {
-	RowList grouped = {
-		MemoryContextAlloc(state->tuple_context, state->count * sizeof(int32)),
-		MemoryContextAlloc(state->tuple_context,
-						   state->count * sizeof(MinimalTuple))};
-	HpColumn tuples = {state->read.tuples, grouped.tuples,
-					   sizeof(MinimalTuple)};
-	HpPartitionJob job = {.rows = state->count,
-						  .partitions = hp_leaves_met(state->leaves),
-						  .hash = HP_HASH_IDENTITY,
-						  .key_width = sizeof(int32),
-						  .keys = state->read.leaves,
-						  .keys_out = grouped.leaves,
-						  .ncolumns = 1,
-						  .columns = &tuples};
+	MinimalTuple tuple = hp_chunk_next(state->chunk, leaf);
 
-	hp_partition(state->call, &job);
-	state->grouped = grouped;
-}
+	if (tuple != NULL)
+		return tuple;
 
-static bool
-next_chunk(GroupingState *state)
-{
+	hp_inserter_flush(state->inserter);
 	if (state->source_done)
-		return false;
+		return NULL;
 
 	hp_call_enter(state->call, HP_PHASE_READ);
 	read_chunk(state);
 	hp_call_enter(state->call, HP_PHASE_PARTITION);
-	if (state->count > 0)
-		group_chunk(state);
+	hp_chunk_group(state->chunk, hp_leaves_met(state->leaves));
 	hp_call_enter(state->call, HP_PHASE_OUTPUT);
-	return state->count > 0;
+	return hp_chunk_next(state->chunk, leaf);
+}
+
+static void
+turn_to_leaf(GroupingState *state, int32 leaf)
+{
+	/* Rows that wait must be counted as the previous leaf's. */
+	hp_inserter_flush(state->inserter);
+	state->in_bulk = hp_inserter_set_leaf(
+		state->inserter, hp_leaves_expect(state->leaves, leaf));
+	state->leaf = leaf;
 }
 
 /* ModifyTable takes a virtual tuple as it is, and would copy any other. */
@@ -182,33 +121,23 @@ as_virtual_tuple(GroupingState *state, MinimalTuple tuple)
 	return ExecStoreVirtualTuple(result);
 }
 
-static void
-prefetch_rows(const GroupingState *state, uint32 first)
-{
-	for (uint32 i = first; i < Min(first + PREFETCH_ROWS, state->count); i++)
-	{
-		const char *tuple = (const char *) state->grouped.tuples[i];
-
-		/* The header, and the first values, which may be in the next line. */
-		__builtin_prefetch(tuple);
-		__builtin_prefetch(tuple + 2 * SizeofMinimalTupleHeader);
-	}
-}
-
 static TupleTableSlot *
 next_row(CustomScanState *node)
 {
 	GroupingState *state = (GroupingState *) node;
-	uint32 row;
+	MinimalTuple tuple;
+	int32 leaf;
 
-	if (state->next == state->count && !next_chunk(state))
-		return NULL;
-
-	row = state->next++;
-	if (row % PREFETCH_ROWS == 0)
-		prefetch_rows(state, row);
-	hp_leaves_expect(state->leaves, state->grouped.leaves[row]);
-	return as_virtual_tuple(state, state->grouped.tuples[row]);
+	while ((tuple = next_tuple(state, &leaf)) != NULL)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (leaf != state->leaf)
+			turn_to_leaf(state, leaf);
+		if (!state->in_bulk)
+			return as_virtual_tuple(state, tuple);
+		hp_inserter_add(state->inserter, tuple);
+	}
+	return NULL;
 }
 
 static void
@@ -273,12 +202,18 @@ hp_grouping_plan(ModifyTable *insert)
 	outerPlan(insert) = plan;
 }
 
-void
-hp_grouping_connect(ModifyTableState *insert, HpLeaves *leaves, HpCall *call)
+HpLeaves *
+hp_grouping_start(ModifyTableState *insert, Query *query, HpCall *call)
 {
 	GroupingState *state =
 		(GroupingState *) castNode(CustomScanState, outerPlanState(insert));
+	MemoryContext caller =
+		MemoryContextSwitchTo(insert->ps.state->es_query_cxt);
 
-	state->leaves = leaves;
 	state->call = call;
+	state->leaves = hp_leaves_create(insert);
+	state->inserter = hp_inserter_create(insert, query);
+	state->chunk = hp_chunk_create(call);
+	MemoryContextSwitchTo(caller);
+	return state->leaves;
 }

@@ -13,8 +13,11 @@
 /* Put the node under the plan of an INSERT into a partitioned table. */
 extern void hp_grouping_plan(ModifyTable *insert);
 
-/* Between the start of that plan and its first row. */
-extern void hp_grouping_connect(ModifyTableState *insert, HpLeaves *leaves,
-								HpCall *call);
+/*
+ * Between the start of that plan and its first row.  "query" is what it was
+ * planned from.  The result lasts until the executor ends.
+ */
+extern HpLeaves *hp_grouping_start(ModifyTableState *insert, Query *query,
+								   HpCall *call);
 
 #endif /* HASHPART_GROUPING_H */

@@ -20,8 +20,7 @@
 
 typedef struct Leaf
 {
-	ResultRelInfo
-		*table; /* the hash key, as reading its OID misses the cache */
+	ResultRelInfo *table; /* the hash key; its OID would be a cache miss */
 	int32 number;
 	HpLeafCount count;
 } Leaf;
@@ -31,6 +30,7 @@ struct HpLeaves
 	ModifyTableState *insert;
 	HTAB *by_table;
 	List *by_number;
+	bool indexed;
 	Leaf *current;
 	uint64 counted; /* the part of the INSERT's total that leaves have */
 };
@@ -93,6 +93,7 @@ add_leaf(HpLeaves *leaves, Leaf *leaf, ResultRelInfo *table)
 	leaf->count.rows = 0;
 	leaf->number = list_length(leaves->by_number);
 	leaves->by_number = lappend(leaves->by_number, leaf);
+	leaves->indexed |= table->ri_NumIndices > 0 || table->ri_FdwRoutine != NULL;
 	if (table->ri_FdwRoutine != NULL && table->ri_BatchSize > 1)
 		count_batches(leaves, leaf, table);
 	MemoryContextSwitchTo(caller);
@@ -122,6 +123,12 @@ hp_leaves_met(const HpLeaves *leaves)
 	return list_length(leaves->by_number);
 }
 
+bool
+hp_leaves_indexed(const HpLeaves *leaves)
+{
+	return leaves->indexed;
+}
+
 static void
 credit_current_leaf(HpLeaves *leaves)
 {
@@ -132,11 +139,12 @@ credit_current_leaf(HpLeaves *leaves)
 	leaves->counted = total;
 }
 
-void
+ResultRelInfo *
 hp_leaves_expect(HpLeaves *leaves, int32 number)
 {
 	credit_current_leaf(leaves);
 	leaves->current = list_nth(leaves->by_number, number);
+	return leaves->current->table;
 }
 
 static int

@@ -25,8 +25,11 @@ extern HpLeaves *hp_leaves_create(ModifyTableState *insert);
 extern int32 hp_leaves_route(HpLeaves *leaves, TupleTableSlot *row);
 extern int32 hp_leaves_met(const HpLeaves *leaves);
 
-/* Say that the INSERT is about to get a row of this leaf. */
-extern void hp_leaves_expect(HpLeaves *leaves, int32 number);
+/* Might any of those have an index, here or on another server? */
+extern bool hp_leaves_indexed(const HpLeaves *leaves);
+
+/* Say that the INSERT's next rows are this leaf's, and get its state for it. */
+extern ResultRelInfo *hp_leaves_expect(HpLeaves *leaves, int32 number);
 
 /* After the last row: an HpLeafCount for each leaf that took any, by OID. */
 extern List *hp_leaves_counts(HpLeaves *leaves);

@@ -12,11 +12,11 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
 #include "parser/parsetree.h"
 #include "partitioning/partdesc.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -29,39 +29,30 @@
 #include "routing/grouping.h"
 #include "routing/parent.h"
 #include "routing/shards.h"
+#include "routing/statement.h"
 
 typedef struct Load
 {
 	Relation target;
 	HpSourceArgument *source;
+	HpStatement *statement;
 	HpCall *call;
 	ReturnSetInfo *result;
 } Load;
 
-/* The INSERT, and a query for each action of the target's rules. */
-static List *
-analyze_insert(Load *load)
-{
-	InsertStmt *insert = makeNode(InsertStmt);
-	RawStmt *statement = makeNode(RawStmt);
-
-	insert->relation =
-		makeRangeVar(get_namespace_name(RelationGetNamespace(load->target)),
-					 pstrdup(RelationGetRelationName(load->target)), -1);
-	insert->selectStmt = (Node *) load->source->select;
-	statement->stmt = (Node *) insert;
-	return pg_analyze_and_rewrite_fixedparams(statement, load->source->text,
-											  NULL, 0, NULL);
-}
-
+/* The planner scribbles on its input, which the inserter still has to read. */
 static PlannedStmt *
-plan_query(const HpSourceArgument *source, Query *query)
+plan_query(Load *load, const Query *query)
 {
-	if (query->querySource == QSRC_ORIGINAL && source->relation != NULL &&
-		get_rel_relkind(RangeVarGetRelid(source->relation, NoLock, false)) !=
+	RangeVar *relation = load->source->relation;
+	const char *text = load->statement->text;
+	Query *copy = copyObjectImpl(query);
+
+	if (query->querySource == QSRC_ORIGINAL && relation != NULL &&
+		get_rel_relkind(RangeVarGetRelid(relation, NoLock, false)) !=
 			RELKIND_VIEW)
-		return hp_plan_in_physical_order(query, source->text);
-	return linitial(pg_plan_queries(list_make1(query), source->text, 0, NULL));
+		return hp_plan_in_physical_order(copy, text);
+	return linitial(pg_plan_queries(list_make1(copy), text, 0, NULL));
 }
 
 static bool
@@ -73,21 +64,16 @@ is_the_insert(Load *load, PlannedStmt *plan)
 }
 
 static HpLeaves *
-start_grouping(Load *load, ModifyTableState *insert)
+start_grouping(Load *load, ModifyTableState *insert, Query *query)
 {
-	MemoryContext caller =
-		MemoryContextSwitchTo(insert->ps.state->es_query_cxt);
-	HpLeaves *leaves = hp_leaves_create(insert);
 	HpWorkload workload = {
 		.kind = HP_WORK_MOVE,
 		.rows = outerPlan(insert->ps.plan)->plan_rows,
 		.partitions = RelationGetPartitionDesc(load->target, true)->nparts,
 		.processes = 1};
 
-	MemoryContextSwitchTo(caller);
 	hp_call_choose_engine(load->call, &workload);
-	hp_grouping_connect(insert, leaves, load->call);
-	return leaves;
+	return hp_grouping_start(insert, query, load->call);
 }
 
 static void
@@ -107,61 +93,75 @@ account_for_leaves(Load *load, HpLeaves *leaves)
 }
 
 static void
-run_plan(Load *load, PlannedStmt *plan)
+run_plan(Load *load, PlannedStmt *plan, Query *query)
 {
 	bool grouped = is_the_insert(load, plan);
 	HpLeaves *leaves = NULL;
-	QueryDesc *query;
+	QueryDesc *run;
 
 	if (grouped)
 		hp_grouping_plan(castNode(ModifyTable, plan->planTree));
-	query = CreateQueryDesc(plan, load->source->text, GetActiveSnapshot(),
-							InvalidSnapshot, None_Receiver, NULL, NULL, 0);
-	ExecutorStart(query, 0);
+	run = CreateQueryDesc(plan, load->statement->text, GetActiveSnapshot(),
+						  InvalidSnapshot, None_Receiver, NULL, NULL, 0);
+	ExecutorStart(run, 0);
 	if (grouped)
-		leaves =
-			start_grouping(load, castNode(ModifyTableState, query->planstate));
+		leaves = start_grouping(
+			load, castNode(ModifyTableState, run->planstate), query);
 
-	hp_executor_run(query);
+	hp_executor_run(run);
 	if (grouped)
 		account_for_leaves(load, leaves);
 
-	ExecutorFinish(query);
-	ExecutorEnd(query);
-	FreeQueryDesc(query);
+	ExecutorFinish(run);
+	ExecutorEnd(run);
+	FreeQueryDesc(run);
 }
 
 /* The caller's snapshot, plus what this transaction has written since. */
 static void
-run_statement(Load *load, PlannedStmt *plan)
+run_query(Load *load, Query *query)
 {
+	PlannedStmt *plan = plan_query(load, query);
+
 	CommandCounterIncrement();
 	PushCopiedSnapshot(GetActiveSnapshot());
 	UpdateActiveSnapshotCommandId();
 
 	if (plan->commandType == CMD_UTILITY) /* a rule's NOTIFY */
-		ProcessUtility(plan, load->source->text, false, PROCESS_UTILITY_QUERY,
-					   NULL, NULL, None_Receiver, NULL);
+		ProcessUtility(plan, load->statement->text, false,
+					   PROCESS_UTILITY_QUERY, NULL, NULL, None_Receiver, NULL);
 	else
-		run_plan(load, plan);
+		run_plan(load, plan, query);
 
 	PopActiveSnapshot();
 }
 
+/* Rewriting gives the INSERT, and a query for each action of its rules. */
 static void
 run_load(Load *load)
 {
+	HpStatement *statement = load->statement;
 	ErrorContextCallback context = {error_context_stack,
-									hp_source_error_context, load->source};
+									hp_statement_error_context, statement};
 	int level = hp_turn_setting_off("synchronize_seqscans");
 	ListCell *cell;
 
 	error_context_stack = &context;
-	foreach(cell, analyze_insert(load))
-		run_statement(load, plan_query(load->source, lfirst(cell)));
+	foreach(cell, pg_analyze_and_rewrite_fixedparams(
+					  statement->tree, statement->text, NULL, 0, NULL))
+		run_query(load, lfirst(cell));
 	CommandCounterIncrement();
 	error_context_stack = context.previous;
 	AtEOXact_GUC(true, level);
+}
+
+/* The forms with two arguments have neither clause. */
+static const char *
+optional_clause(FunctionCallInfo fcinfo, int number)
+{
+	if (number >= PG_NARGS() || PG_ARGISNULL(number))
+		return NULL;
+	return TextDatumGetCString(PG_GETARG_DATUM(number));
 }
 
 PG_FUNCTION_INFO_V1(hashpart_load);
@@ -177,6 +177,9 @@ hashpart_load(PG_FUNCTION_ARGS)
 					  RowExclusiveLock);
 	hp_check_has_hash_level(load.target);
 	load.source = hp_arg_source(fcinfo, 1);
+	load.statement = hp_statement_create(load.target, load.source,
+										 optional_clause(fcinfo, 2),
+										 optional_clause(fcinfo, 3));
 	run_load(&load);
 	table_close(load.target, NoLock);
 	hp_call_end(load.call);

@@ -104,6 +104,20 @@ subtest 'a named table is read in physical order' => sub {
 	$holder->query_safe('COMMIT');
 };
 
+subtest 'a CSV file is loaded through file_fdw' => sub {
+	my $file = $server->basedir . '/keys.csv';
+
+	append_to_file($file, join '', "key\n", map { "$_\n" } 1 .. 100);
+	is(sql(<<~"SQL"), "100\n5050", 'all of it');
+		CREATE EXTENSION file_fdw;
+		CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
+		CREATE FOREIGN TABLE csv (key int) SERVER files OPTIONS (filename '$file', format 'csv', header 'on');
+		TRUNCATE t;
+		SELECT sum(row_count) FROM hashpart_load('t', 'csv', 'k');
+		SELECT sum(k) FROM t
+		SQL
+};
+
 $_->quit for $user, $other, $holder;
 
 done_testing();
