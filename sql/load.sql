@@ -270,6 +270,28 @@ CALL in_both($$
 SELECT * FROM compare('TABLE source');
 SELECT event, schema, count(*) FROM events GROUP BY 1, 2 ORDER BY 1, 2;
 
+-- The same with a BEFORE trigger on one leaf only, and another laid out otherwise
+CREATE FUNCTION note_rows() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+	INSERT INTO load_test.events SELECT TG_TABLE_SCHEMA, concat_ws(' ', count(*), sum(k), sum(length(v))) FROM inserted;
+	RETURN NULL;
+END $$;
+CALL in_both($$
+	DROP TABLE t;
+	CREATE TABLE t (k int, v text) PARTITION BY HASH (k);
+	CALL split('t', 4);
+	DROP TABLE t_3;
+	CREATE TABLE t_3 (v text, k int);
+	ALTER TABLE t ATTACH PARTITION t_3 FOR VALUES WITH (MODULUS 4, REMAINDER 3);
+	CREATE TRIGGER b BEFORE INSERT ON t_1 FOR EACH ROW EXECUTE FUNCTION edit_row();
+	CREATE TRIGGER c AFTER INSERT ON t FOR EACH ROW WHEN (NEW.k < 100) EXECUTE FUNCTION note_event();
+	CREATE TRIGGER d AFTER INSERT ON t REFERENCING NEW TABLE inserted EXECUTE FUNCTION note_rows()$$);
+TRUNCATE events;
+SET hashpart.work_mem = '64kB';
+SELECT * FROM compare('TABLE source');
+RESET hashpart.work_mem;
+SELECT event, schema, count(*) FROM events GROUP BY 1, 2 ORDER BY 1, 2;
+
 -- Rules
 CALL in_both($$
 	DROP TABLE t;

@@ -15,14 +15,14 @@ my $trigger = <<~'SQL';
 	CREATE TRIGGER keep BEFORE INSERT ON loaded FOR EACH ROW EXECUTE FUNCTION keep()
 	SQL
 
-# The last three cannot be written in bulk, and two of them gain nothing from
+# The last three cannot be written in bulk, and the very last gains nothing from
 # grouping either.
 for my $case (
 	[ 16, 'unindexed partitions' ],
 	[ 16, 'indexed partitions', $index ],
 	[ 1024, 'indexed partitions', $index ],
 	[ 1024, 'indexed partitions, ON CONFLICT', $index, 'DO NOTHING' ],
-	[ 16, 'unindexed partitions, ON CONFLICT', undef, 'DO NOTHING' ],
+	[ 16, 'indexed partitions, ON CONFLICT', $index, 'DO NOTHING' ],
 	[ 16, 'unindexed partitions, BEFORE trigger', $trigger ])
 {
 	my ($partitions, $kind, $setup, $on_conflict) = @$case;

@@ -1,8 +1,8 @@
 /*
  * bulk.c
- *		Write rows to a table several pages at a time.
+ *		Write rows to a table a page at a time.
  *
- * As in COPY, a page then costs one lock and one WAL record.  Unlike COPY we
+ * As in COPY, that saves a lock and a WAL record for most rows.  Unlike COPY we
  * keep one set of slots for all leaves that are laid out alike, since there may
  * be thousands, and use no ring of buffers, since INSERT uses none.
  */
@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 
 #include "routing/bulk.h"
 
@@ -109,15 +110,49 @@ hp_bulk_add(HpBulk *bulk, MinimalTuple tuple)
 	return row;
 }
 
+/*
+ * How many rows from this one on to write at once.  Given more than a page's
+ * worth, the heap may add several pages and fill them in any order.
+ */
+static int
+rows_of_one_page(const HpBulk *bulk, int first)
+{
+	Size room;
+	int end;
+
+	if (bulk->slot_type != &TTSOpsHeapTuple)
+		return bulk->count - first;
+
+	room = BLCKSZ - SizeOfPageHeaderData -
+		   RelationGetTargetPageFreeSpace(bulk->table, HEAP_DEFAULT_FILLFACTOR);
+	for (end = first; end < bulk->count; end++)
+	{
+		HeapTuple tuple = ExecFetchSlotHeapTuple(bulk->rows[end], true, NULL);
+		Size size = MAXALIGN(tuple->t_len) + sizeof(ItemIdData);
+
+		/* A toasted value may come back into its row. */
+		if (size > room || HeapTupleHasExternal(tuple))
+			break;
+		room -= size;
+	}
+	return Max(end - first, 1);
+}
+
 void
 hp_bulk_write(HpBulk *bulk, CommandId command, int options)
 {
 	MemoryContext caller = MemoryContextSwitchTo(bulk->write_context);
+	int written = 0;
 
-	Assert(bulk->count > 0);
-	CHECK_FOR_INTERRUPTS();
-	table_multi_insert(bulk->table, bulk->rows, bulk->count, command, options,
-					   NULL);
+	while (written < bulk->count)
+	{
+		int count = rows_of_one_page(bulk, written);
+
+		CHECK_FOR_INTERRUPTS();
+		table_multi_insert(bulk->table, &bulk->rows[written], count, command,
+						   options, NULL);
+		written += count;
+	}
 	MemoryContextSwitchTo(caller);
 }
 

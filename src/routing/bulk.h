@@ -1,6 +1,6 @@
 /*
  * bulk.h
- *		Write rows to a table several pages at a time.
+ *		Write rows to a table a page at a time.
  */
 #ifndef HASHPART_BULK_H
 #define HASHPART_BULK_H

@@ -6,8 +6,8 @@
  * steps of ExecInsert(), in that order and with the INSERT's own state for the
  * leaf, but is written together with its neighbours.  That will not do if
  * something has to see the table as the row before left it: ON CONFLICT, a
- * BEFORE ROW trigger or a volatile policy.  Foreign leaves and transition
- * tables are also left to ModifyTable.
+ * BEFORE ROW trigger or a volatile policy.  Foreign leaves are also left to
+ * ModifyTable.
  */
 #include "postgres.h"
 
@@ -25,7 +25,9 @@
 struct HpInserter
 {
 	EState *executor;
-	bool statement_allows;
+	bool has_on_conflict;
+	bool has_volatile_policy;
+	TransitionCaptureState *transition; /* NULL without a transition table */
 	ResultRelInfo *leaf;
 	HpBulk *bulk;
 };
@@ -36,12 +38,22 @@ hp_inserter_create(ModifyTableState *insert, Query *query)
 	HpInserter *inserter = palloc0(sizeof(HpInserter));
 
 	inserter->executor = insert->ps.state;
-	inserter->statement_allows =
-		query->onConflict == NULL && insert->mt_transition_capture == NULL &&
-		!contain_volatile_functions((Node *) query->withCheckOptions);
+	inserter->has_on_conflict = query->onConflict != NULL;
+	inserter->has_volatile_policy =
+		contain_volatile_functions((Node *) query->withCheckOptions);
+	inserter->transition = insert->mt_transition_capture;
 	inserter->bulk = hp_bulk_create(
 		RelationGetDescr(insert->rootResultRelInfo->ri_RelationDesc));
 	return inserter;
+}
+
+static bool
+needs_single_rows(const HpInserter *inserter, const ResultRelInfo *leaf)
+{
+	return leaf->ri_FdwRoutine != NULL || inserter->has_volatile_policy ||
+		   (inserter->has_on_conflict && leaf->ri_NumIndices > 0) ||
+		   (leaf->ri_TrigDesc != NULL &&
+			leaf->ri_TrigDesc->trig_insert_before_row);
 }
 
 bool
@@ -51,9 +63,7 @@ hp_inserter_set_leaf(HpInserter *inserter, ResultRelInfo *leaf)
 
 	Assert(inserter->bulk->count == 0);
 	inserter->leaf = NULL;
-	if (!inserter->statement_allows || leaf->ri_FdwRoutine != NULL ||
-		(leaf->ri_TrigDesc != NULL &&
-		 leaf->ri_TrigDesc->trig_insert_before_row))
+	if (needs_single_rows(inserter, leaf))
 		return false;
 
 	inserter->leaf = leaf;
@@ -90,16 +100,18 @@ hp_inserter_add(HpInserter *inserter, MinimalTuple tuple)
 }
 
 static void
-index_and_queue_triggers(ResultRelInfo *leaf, TupleTableSlot *row,
-						 EState *executor)
+index_and_queue_triggers(const HpInserter *inserter, TupleTableSlot *row)
 {
+	ResultRelInfo *leaf = inserter->leaf;
+	EState *executor = inserter->executor;
 	List *deferred_checks = NIL;
 
 	CHECK_FOR_INTERRUPTS();
 	ResetPerTupleExprContext(executor);
 	if (leaf->ri_NumIndices > 0)
 		deferred_checks = hp_insert_index_entries(leaf, row, executor);
-	ExecARInsertTriggers(executor, leaf, row, deferred_checks, NULL);
+	ExecARInsertTriggers(executor, leaf, row, deferred_checks,
+						 inserter->transition);
 	list_free(deferred_checks);
 }
 
@@ -107,16 +119,18 @@ void
 hp_inserter_flush(HpInserter *inserter)
 {
 	HpBulk *bulk = inserter->bulk;
-	ResultRelInfo *leaf = inserter->leaf;
 	EState *executor = inserter->executor;
 
 	if (bulk->count == 0)
 		return;
 
 	hp_bulk_write(bulk, executor->es_output_cid, 0);
-	if (leaf->ri_NumIndices > 0 || leaf->ri_TrigDesc != NULL)
-		for (int i = 0; i < bulk->count; i++)
-			index_and_queue_triggers(leaf, bulk->rows[i], executor);
+
+	/* ModifyTable may have left a row here, to be captured instead of ours. */
+	if (inserter->transition != NULL)
+		inserter->transition->tcs_original_insert_tuple = NULL;
+	for (int i = 0; i < bulk->count; i++)
+		index_and_queue_triggers(inserter, bulk->rows[i]);
 	executor->es_processed += bulk->count;
 	hp_bulk_clear(bulk);
 }
