@@ -36,6 +36,7 @@ my @reads = (
 	[ 'SELECT count(*) FROM split WHERE @hashpart_id(2, k) = 0', $in_0 ],
 	[ q{SELECT @hashpart_id_using('identity', 3, -1)}, 2 ],
 	[ q{SELECT count(*) FROM split WHERE @hashpart_of('split', k) = tableoid}, 1000 ],
+	[ q{SELECT @hashpart_of('split', '1') = tableoid FROM split WHERE k = 1}, 't' ],
 	[ "SELECT row_count FROM \@hashpart($keys, 2)", "$in_0\n$in_1" ],
 	[ "SELECT sum(id) FROM unnest(\@hashpart_ids($keys, 2)) id", $in_1 ],
 	[ "SELECT sum(cardinality(left_positions)) FROM \@hashpart_join($keys, $keys)", 1000 ],
@@ -51,9 +52,11 @@ my @reads = (
 	[   q{SELECT row_count FROM @hashpart_offsets('SELECT pid FROM @hashpart_progress', 'pid', 1)},
 		1
 	]);
-my @writes = map {
-	[ "BEGIN; SELECT row_count FROM \@hashpart_load('split', $_); ROLLBACK", "$in_0\n$in_1" ]
-} q{'TABLE split'}, q{'split'::regclass};
+my @writes = (
+	(   map { [ "BEGIN; SELECT row_count FROM \@hashpart_load('split', $_); ROLLBACK", "$in_0\n$in_1" ] }
+		map { ($_, "$_, 'k, v', 'DO NOTHING'") } q{'TABLE split'}, q{'split'::regclass}),
+	[ q{BEGIN; DROP TABLE split_1; SELECT @hashpart_create_partitions('split', 2); ROLLBACK}, 'split_1' ],
+	[ q{BEGIN; SELECT row_count FROM @hashpart_repartition('split', 1); ROLLBACK}, 1000 ]);
 
 sub check_calls
 {
@@ -96,6 +99,7 @@ my $members = <<~'SQL';
 is(sql("SELECT identity $members AND obj_description(objid, classid::regclass::name) IS NULL"),
 	'', 'every function and view has a comment');
 my %called = map { $_ => 1 } map { $_->[0] =~ /@(\w+)/g } @reads, @writes;
+$called{"hashpart_untyped_$_"} = 1 for qw(in out recv send);    # a type's own
 is_deeply(
 	[ sort keys %called ],
 	[ split /\n/, sql("SELECT DISTINCT substring(identity, '[.](\\w+)') COLLATE \"C\" $members ORDER BY 1") ],
@@ -133,6 +137,8 @@ subtest 'on a hot standby' => sub {
 	my %refused = (
 		q{SELECT hashpart_load('split', 'split')} =>
 		  qr/cannot execute INSERT in a read-only transaction/,
+		(   map { ("SELECT hashpart_$_('split', 4)" => qr/cannot execute hashpart_$_\(\) in a read-only transaction/) }
+			  qw(create_partitions repartition)),
 		map { ("SELECT * FROM $_" => qr/cannot access temporary or unlogged relations during recovery/) }
 		  q{hashpart_offsets('unlogged', 'k', 2)},
 		q{hashpart_skew('unlogged'::regclass, 'k', '{2}')},
