@@ -17,7 +17,7 @@ AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION hashpart_join_support(internal) RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION hashpart_support IS 'planner support for hashpart';
+COMMENT ON FUNCTION hashpart_support IS 'planner support for functions that return a row for each partition';
 COMMENT ON FUNCTION hashpart_offsets_support IS 'planner support for hashpart_offsets';
 COMMENT ON FUNCTION hashpart_skew_support IS 'planner support for hashpart_skew';
 COMMENT ON FUNCTION hashpart_scan_support IS 'planner support for hashpart_scan';
@@ -72,3 +72,68 @@ AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL RESTRICTED;
 
 COMMENT ON FUNCTION hashpart_last_cache_use() IS
 'which rows of this connection''s latest call came from the cache, and why not all';
+
+-- Hash-partitioned tables
+
+CREATE FUNCTION hashpart_create_partitions(parent regclass, modulus int)
+RETURNS SETOF regclass
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE SUPPORT hashpart_support ROWS 32;
+
+COMMENT ON FUNCTION hashpart_create_partitions(regclass, int) IS
+'create the partitions that a hash-partitioned table lacks';
+
+CREATE FUNCTION hashpart_repartition(parent regclass, modulus int)
+RETURNS TABLE (partition regclass, row_count bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE SUPPORT hashpart_support ROWS 32;
+
+COMMENT ON FUNCTION hashpart_repartition(regclass, int) IS
+'move the rows of a hash-partitioned table to new partitions of another modulus';
+
+CREATE FUNCTION hashpart_load(target regclass, source text, columns text, on_conflict text DEFAULT NULL)
+RETURNS TABLE (partition regclass, row_count bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE SUPPORT hashpart_load_support;
+
+COMMENT ON FUNCTION hashpart_load(regclass, text, text, text) IS
+'insert the rows of a relation or query, grouped by partition, with a column list and ON CONFLICT';
+
+CREATE FUNCTION hashpart_load(target regclass, source regclass, columns text, on_conflict text DEFAULT NULL)
+RETURNS TABLE (partition regclass, row_count bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE SUPPORT hashpart_load_support;
+
+COMMENT ON FUNCTION hashpart_load(regclass, regclass, text, text) IS
+'insert the rows of a relation, grouped by partition, with a column list and ON CONFLICT';
+
+-- The parser must find a type for a parameter that has none, and prefers a
+-- string type. Nothing casts to this one implicitly, so unlike text it draws no
+-- typed argument away from hashpart_of(regclass, "any").
+CREATE TYPE hashpart_untyped;
+
+CREATE FUNCTION hashpart_untyped_in(cstring) RETURNS hashpart_untyped
+AS 'textin' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION hashpart_untyped_out(hashpart_untyped) RETURNS cstring
+AS 'textout' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION hashpart_untyped_recv(internal) RETURNS hashpart_untyped
+AS 'textrecv' LANGUAGE internal STABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION hashpart_untyped_send(hashpart_untyped) RETURNS bytea
+AS 'textsend' LANGUAGE internal STABLE STRICT PARALLEL SAFE;
+
+CREATE TYPE hashpart_untyped (
+    INPUT = hashpart_untyped_in, OUTPUT = hashpart_untyped_out,
+    RECEIVE = hashpart_untyped_recv, SEND = hashpart_untyped_send,
+    LIKE = pg_catalog.text, CATEGORY = 'S');
+
+COMMENT ON TYPE hashpart_untyped IS 'a key value that was given to hashpart_of without a type';
+COMMENT ON FUNCTION hashpart_untyped_in(cstring) IS 'I/O';
+COMMENT ON FUNCTION hashpart_untyped_out(hashpart_untyped) IS 'I/O';
+COMMENT ON FUNCTION hashpart_untyped_recv(internal) IS 'I/O';
+COMMENT ON FUNCTION hashpart_untyped_send(hashpart_untyped) IS 'I/O';
+
+CREATE FUNCTION hashpart_of(parent regclass, VARIADIC key hashpart_untyped[])
+RETURNS regclass
+AS 'MODULE_PATHNAME', 'hashpart_of_untyped' LANGUAGE C STABLE PARALLEL SAFE;
+
+COMMENT ON FUNCTION hashpart_of(regclass, hashpart_untyped[]) IS
+'the leaf table in which INSERT would put a key of untyped literals or parameters';

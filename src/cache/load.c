@@ -47,7 +47,7 @@ typedef struct SharedLoad
 	/* Set by the first process that has to stop, which stops the others. */
 	pg_atomic_uint32 outcome;
 	HpText reason;
-	Size wanted_bytes; /* a guess at what the remaining segments need */
+	Size wanted_bytes; /* to evict; a low guess, since we try again */
 
 	uint32 count;
 	pg_atomic_uint32 next;
@@ -153,7 +153,8 @@ stop_all(Loader *self, LoadOutcome outcome, uint32 segments_left)
 	if (!pg_atomic_compare_exchange_u32(&shared->outcome, &expected, outcome))
 		return;
 	shared->reason = self->link->reason;
-	shared->wanted_bytes = (Size) self->builder->payload.len * segments_left;
+	shared->wanted_bytes =
+		(Size) self->builder->payload.len * segments_left / 2;
 }
 
 void

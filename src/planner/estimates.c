@@ -73,7 +73,11 @@ partitions_argument(Call call, int number)
 {
 	const Const *argument = known_argument(call, number);
 
-	return argument ? (double) DatumGetInt64(argument->constvalue) : UNKNOWN;
+	if (argument == NULL)
+		return UNKNOWN;
+	return argument->constlen == sizeof(int32) ?
+			   DatumGetInt32(argument->constvalue) :
+			   (double) DatumGetInt64(argument->constvalue);
 }
 
 static double
@@ -169,7 +173,7 @@ column_list_width(Call call)
 }
 
 static double
-array_rows(Call call)
+row_for_each_partition(Call call)
 {
 	return partitions_argument(call, 1);
 }
@@ -241,7 +245,7 @@ join_rows(Call call)
 	}                                                                          \
 	extern int no_such_variable
 
-SUPPORT_FUNCTION(hashpart_support, array_rows);
+SUPPORT_FUNCTION(hashpart_support, row_for_each_partition);
 SUPPORT_FUNCTION(hashpart_offsets_support, offsets_rows);
 SUPPORT_FUNCTION(hashpart_skew_support, skew_rows);
 SUPPORT_FUNCTION(hashpart_scan_support, scan_rows);

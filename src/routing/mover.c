@@ -4,8 +4,8 @@
  *
  * As when ALTER TABLE rewrites a table, rows go from one access method to the
  * other: no trigger, policy or default sees them, and the snapshot is the
- *latest whatever the isolation level.  They are written frozen, since otherwise
- *a snapshot from before our commit would find the table empty.
+ * latest whatever the isolation level.  They are written frozen, or a snapshot
+ * from before our commit would find the table empty.
  */
 #include "postgres.h"
 

@@ -47,6 +47,12 @@ my @reads = (
 		} q{'TABLE split'},
 		q{'split'::regclass}),
 	[ 'SELECT @hashpart_ids(ARRAY[1], 1); SELECT row_count FROM @hashpart_last_run()', "{0}\n1" ],
+	[   q{SELECT count(*) FROM @hashpart_cache('split'); SELECT count(*) FROM @hashpart_cached; SELECT @hashpart_uncache('split') >= 0},
+		"4\n4\nt"
+	],
+	[   q{SELECT sum(row_count) FROM @hashpart_offsets('split', 'k', 2); SELECT heap_rows FROM @hashpart_last_cache_use()},
+		"1000\n1000"
+	],
 	[ 'SELECT gpu_available OR reason IS NOT NULL FROM @hashpart_status()', 't' ],
 	[ 'SELECT count(*) FROM @hashpart_progress()', 0 ],
 	[   q{SELECT row_count FROM @hashpart_offsets('SELECT pid FROM @hashpart_progress', 'pid', 1)},
@@ -100,6 +106,7 @@ is(sql("SELECT identity $members AND obj_description(objid, classid::regclass::n
 	'', 'every function and view has a comment');
 my %called = map { $_ => 1 } map { $_->[0] =~ /@(\w+)/g } @reads, @writes;
 $called{"hashpart_untyped_$_"} = 1 for qw(in out recv send);    # a type's own
+$called{$_} = 1 for split /\n/, sql(q{SELECT proname FROM pg_proc WHERE proname ~ '^hashpart.*_support$'});
 is_deeply(
 	[ sort keys %called ],
 	[ split /\n/, sql("SELECT DISTINCT substring(identity, '[.](\\w+)') COLLATE \"C\" $members ORDER BY 1") ],
