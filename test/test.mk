@@ -1,14 +1,15 @@
 # make test
 #
-#   ENGINE=gpu       run pg_regress on the GPU; a missing GPU is a failure
+#   ENGINE=gpu       run pg_regress and the cache's tests on the GPU; a missing GPU is a failure
 #   TESTS="a b"      only the tests whose names contain a or b
 #   JOBS=n           how many to run at once
 
 ENGINE ?= auto
 JOBS ?= $(shell nproc)
 
+regress_files = $(REGRESS:%=sql/%.sql) $(sort $(wildcard test/isolation/specs/*.spec))
 all_tests = $(sort $(wildcard test/t/*.pl)) $(TEST_PROGRAMS) \
-	$(REGRESS:%=$(ENGINE):sql/%.sql) $(REGRESS:%=stand_in:sql/%.sql)
+	$(regress_files:%=$(ENGINE):%) $(regress_files:%=stand_in:%)
 matches = $(strip $(foreach part,$(TESTS),$(findstring $(part),$(1))))
 chosen_tests = $(if $(TESTS),$(foreach test,$(all_tests),$(if $(call matches,$(test)),$(test))),$(all_tests))
 
