@@ -205,7 +205,8 @@ ids_for_modulus(HpIdsJob job, HpHash hash, uint32_t width, bool power_of_two)
 		count_digits(job.results + row, job.counters);
 }
 
-/* From here on, each choice becomes a constant and so gets a loop of its own.
+/*
+ * From here on, each choice becomes a constant and so gets a loop of its own.
  */
 VECTOR_INLINE void
 ids_for_width(HpIdsJob job, HpHash hash, uint32_t width)

@@ -170,7 +170,8 @@ probe_table(Table table, Side build, Side probe, bool first_round)
 	return count;
 }
 
-/* The build side's list is in use to the end, so it changes places with spare.
+/*
+ * The build side's list is in use to the end, so it changes places with spare.
  */
 HP_INLINE void
 play_round(Table table, Side *build, Side *probe, uint32_t **spare,

@@ -1,7 +1,6 @@
 /*
  * cpu_tile.c
- *		A tile: neighbouring rows of one span, few enough for the first-level
- *cache.
+ *		A tile: neighbouring rows of one span, few enough for the L1 cache.
  */
 #include "lib/cpu_memory.h"
 #include "lib/cpu_tile.h"

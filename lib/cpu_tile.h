@@ -1,7 +1,6 @@
 /*
  * cpu_tile.h
- *		A tile: neighbouring rows of one span, few enough for the first-level
- *cache.
+ *		A tile: neighbouring rows of one span, few enough for the L1 cache.
  */
 #ifndef HASHPART_CPU_TILE_H
 #define HASHPART_CPU_TILE_H

@@ -5,21 +5,25 @@
  * A payload is a row of parts, each padded to 8 bytes.  The answer to a request
  * is DONE, unless it is REFUSED or FULL.  A loader sends:
  *
- *	KEEP	HpKeep, ascending int16 attnums[].  Drops the table's other columns,
- *and all of them if its version differs.  The amount is the bytes freed. STORE
- *a segment, to replace the one with its number.
+ *	KEEP	HpKeep and ascending int16 attnums[].  Drops the table's other
+ *			columns, or all if its version differs.  The amount is the bytes
+ *			freed.
+ *	STORE	A segment, to replace the one with its number.
  *
  * A query sends these, in this order.  What it holds goes with its connection.
  *
  *	PIN		HpPin, and for each table HpPinTable, int16 attnums[] and
  *			HpMapView[].  The query's segments are these tables', numbered
  *			through.  The answer has HpSegmentState[], HpColumnFigures[] for
- *each table's columns, and the page LSNs of each segment that is in doubt. The
- *amount is the query's id. CONFIRM	an HpPageSet for each such segment, of the
- *pages that have not changed.  The answer has HpSegmentState[]. PATCH	a
- *segment of the query's own, with rows of pages that are not valid. Its workers
- *may send these too.  No two patches' pages interleave. PIPELINE
- *HpPipelineRequest, and a bool for each segment to be left out.
+ *			each table's columns, and the page LSNs of each segment that is
+ *			in doubt.  The amount is the query's id.
+ *	CONFIRM	An HpPageSet for each such segment, of the pages that have not
+ *			changed.  The answer has HpSegmentState[].
+ *	PATCH	A segment of the query's own, with rows of pages that are not
+ *			valid.  Its workers may send these too.  No two patches' pages
+ *			interleave.
+ *	PIPELINE
+ *			HpPipelineRequest, and a bool for each segment to be left out.
  *
  * While a pipeline starts, the service may send VALUES of the key column that
  * the amount gives, each a uint64 size and the value.  The client answers with

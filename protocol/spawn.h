@@ -4,8 +4,9 @@
  *
  * The parent owns the listening socket, so that clients queue there while no
  * service runs.  On the control socket the service sends STATUS when it is
- * ready, with a GPU or without, and FAILED before it gives up.  When the parent
- *shuts that socket, the service finishes the jobs that it has begun and exits.
+ * ready, with a GPU or without, and FAILED before it gives up.  When the
+ * parent shuts that socket, the service finishes the jobs that it has begun
+ * and exits.
  */
 #ifndef HASHPART_SPAWN_H
 #define HASHPART_SPAWN_H

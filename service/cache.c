@@ -271,8 +271,10 @@ hp_serve_store(HpClient *client)
 	if (account == NULL)
 		return hp_decline(client, HP_REPLY_REFUSED, reason.text);
 
-	/* The old segment goes first, so that a full cache can be brought up to
-	 * date. */
+	/*
+	 * The old segment goes first, so that a full cache can be brought up to
+	 * date.
+	 */
 	outcome = install(&message, account, NULL);
 	if (outcome == HP_REPLY_DONE)
 	{

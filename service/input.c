@@ -152,7 +152,8 @@ index_spans(const HpInputPlan *plan, uint32_t *index, size_t count)
 	}
 }
 
-/* The three arrays travel together, since each copy to a device takes a while.
+/*
+ * The three arrays travel together, since each copy to a device takes a while.
  */
 bool
 hp_upload_input(HpQuery *query, const HpInputPlan *plan, HpPipelineInput *input)

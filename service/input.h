@@ -29,7 +29,8 @@ typedef enum HpStep
 extern HpInputPlan hp_plan_input(const HpQuery *query);
 extern void hp_free_input_plan(HpInputPlan *plan);
 
-/* See to the key's vectors that the engine cannot, or need not, hash by rows.
+/*
+ * See to the key's vectors that the engine cannot, or need not, hash by rows.
  */
 extern HpStep hp_prepare_hashes(HpClient *client, HpInputPlan *plan,
 								const HpPipelineRequest *request);

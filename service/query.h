@@ -25,7 +25,8 @@ typedef struct HpPinnedSegment
 
 typedef struct HpQuery
 {
-	/* While it takes patches, it is listed.  These are under the cache's lock.
+	/*
+	 * While it takes patches, it is listed.  These are under the cache's lock.
 	 */
 	uint64_t id;
 	int references;

@@ -1,7 +1,6 @@
 /*
  * segment.c
- *		A segment: some columns of the rows of some pages, in an engine's
- *memory.
+ *		A segment: some columns of some pages, in an engine's memory.
  */
 #include <stdlib.h>
 

@@ -1,7 +1,6 @@
 /*
  * segment.h
- *		A segment: some columns of the rows of some pages, in an engine's
- *memory.
+ *		A segment: some columns of some pages, in an engine's memory.
  *
  * All its columns were read from the same pages at the same moment, and none
  * ever changes.  It lasts until the cache and all queries have let go of it.
@@ -24,7 +23,9 @@ typedef struct HpSegment
 {
 	atomic_int references;
 
-	/* The pages that are valid at this LSN of the map.  Under the cache's lock.
+	/*
+	 * The pages that are valid at this LSN of the map.  Under the cache's
+	 * lock.
 	 */
 	HpMapView valid;
 

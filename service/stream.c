@@ -219,7 +219,8 @@ announce(HpStreamer *self, uint32_t *counts, uint32_t partitions)
 					self->chunk->descriptor);
 }
 
-/* The last end of a piece that is after "first" and not after "end", or that.
+/*
+ * The last end of a piece that is after "first" and not after "end", or that.
  */
 static uint32_t
 end_at_piece(const HpStreamer *self, const uint32_t *starts,

@@ -10,7 +10,8 @@
 /* This thread's loops get no helper while so many are busy, in any query. */
 extern void hp_limit_helpers(uint32_t limit);
 
-/* An HpParallelFor.  The caller works too, and never waits for a free helper.
+/*
+ * An HpParallelFor.  The caller works too, and never waits for a free helper.
  */
 extern void hp_parallel_for(int threads, uint32_t count,
 							void (*task)(void *argument, uint32_t i),

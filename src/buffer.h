@@ -1,7 +1,6 @@
 /*
  * buffer.h
- *		Memory that is reused and grows.  Unlike a StringInfo's, it may pass 1
- *GB.
+ *		Reused memory that grows, and unlike a StringInfo may pass 1 GB.
  */
 #ifndef HASHPART_BUFFER_H
 #define HASHPART_BUFFER_H

@@ -62,7 +62,9 @@
 #define HP_TUPLES_RETURNED(status) ((status)->t_counts.t_tuples_returned)
 #endif
 
-/* Before 16 hashbpcharextended() hashes padding, if ICU is to ignore case, say.
+/*
+ * Before 16 hashbpcharextended() hashes padding, if ICU is to ignore case,
+ * say.
  */
 #define HP_EXTENDED_HASH_SEES_PADDING (PG_VERSION_NUM < 160000)
 

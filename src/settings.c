@@ -46,7 +46,8 @@ static const struct config_enum_entry cache_options[] = {
 	{"0", HP_CACHE_OFF, true},
 	{NULL, 0, false}};
 
-/* auto spends the whole server's memory.  ALTER ROLE has checked what it set.
+/*
+ * auto spends the whole server's memory.  ALTER ROLE has checked what it set.
  */
 static bool
 check_cache(int *value, void **extra, GucSource source)

@@ -4,9 +4,9 @@
  *
  * Only columns that a scan wished for are evicted, the least recently used
  * first.  They always make way for named ones, and for a table that is new to
- * the cache.  Any other table must have been scanned twice since they were last
- * used, so that tables which are read in turn do not keep pushing each other
- *out.
+ * the cache.  Any other table must have been scanned twice since they were
+ * last used, so that tables which are read in turn do not keep pushing each
+ * other out.
  */
 #include "postgres.h"
 

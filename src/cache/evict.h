@@ -22,7 +22,8 @@ extern bool hp_send_keep(HpLink *link, const HpKeep *keep,
  */
 extern uint64 hp_drop_columns(HpTableName table, const Bitmapset *attnums);
 
-/* Try to free so many bytes for this table.  Returns whether any column went.
+/*
+ * Try to free so many bytes for this table.  Returns whether any column went.
  */
 extern bool hp_evict_for(HpTableName table, Size bytes);
 

@@ -50,7 +50,8 @@ add_table(HpPins *pins, StringInfo request, const HpTables *tables, int number,
 	}
 }
 
-/* Put the pages that have not changed in "request", for each segment in doubt.
+/*
+ * Put the pages that have not changed in "request", for each segment in doubt.
  */
 static void
 check_doubts(HpCall *call, HpPins *pins, const HpTables *tables,

@@ -2,11 +2,12 @@
  * upkeep.c
  *		The background workers that keep the cache as it is wished for.
  *
- * The service cannot read a heap, and a connection that writes or drops a table
- * may never have loaded this library.  So while there are wishes, the
- *supervisor starts rounds of short-lived workers, one at a time.  The first has
- *no database, and forgets those that have been dropped.  Then one for each
- * database forgets dropped tables and columns, and loads what has changed.
+ * The service cannot read a heap, and a connection that writes or drops a
+ * table may never have loaded this library.  So while there are wishes, the
+ * supervisor starts rounds of short-lived workers, one at a time.  The first
+ * has no database, and forgets those that have been dropped.  Then one for
+ * each database forgets dropped tables and columns, and loads what has
+ * changed.
  */
 #include "postgres.h"
 
@@ -107,7 +108,8 @@ hp_upkeep_schedule(bool is_wanted_soon)
 		   1;
 }
 
-/* DROP DATABASE and its like lock the database, and then wait for us to leave.
+/*
+ * DROP DATABASE and its like lock the database, and then wait for us to leave.
  */
 static bool
 is_held_up_by_us(const LockInstanceData *lock)

@@ -11,7 +11,8 @@
  */
 extern long hp_upkeep_schedule(bool is_wanted_soon);
 
-/* In such a worker, exit if anyone is waiting for it.  Elsewhere, do nothing.
+/*
+ * In such a worker, exit if anyone is waiting for it.  Elsewhere, do nothing.
  */
 extern void hp_upkeep_yield(void);
 

@@ -53,7 +53,9 @@ reason_of(const HpScan *scan)
 												  &ignored;
 }
 
-/* The columns that the scan reads of a table, or NULL if they cannot be cached.
+/*
+ * The columns that the scan reads of a table, or NULL if they cannot be
+ * cached.
  */
 static Bitmapset *
 cacheable_columns(const HpScan *scan, int number)

@@ -26,8 +26,10 @@ typedef struct HpCacheUse
 /* NULL unless the cache has some of the scan's rows. */
 extern HpCacheUse *hp_use_begin(HpScan *scan, HpSinkKind sink);
 
-/* For a partitioning of tables whose rows will all be patches.  NULL on
- * failure. */
+/*
+ * For a partitioning of tables whose rows will all be patches.  NULL on
+ * failure.
+ */
 extern HpCacheUse *hp_use_begin_uncached(HpScan *scan);
 
 /* Send the request, which the caller has completed. */

@@ -99,8 +99,10 @@ extern void hp_call_choose_engine(HpCall *call, const HpWorkload *workload);
 /* Charge the time so far to the phase that ends, and return that phase. */
 extern HpPhase hp_call_enter(HpCall *call, HpPhase phase);
 
-/* Go on after returning a row.  The time since the last phase began is not
- * ours. */
+/*
+ * Go on after returning a row.  The time since the last phase began is not
+ * ours.
+ */
 extern void hp_call_resume(HpCall *call);
 
 /* Count rows as read, in the figures and in hashpart_progress. */

@@ -3,8 +3,8 @@
  *		Count a scan's rows in each partition, without moving any.
  *
  * The service counts the rows that it has cached, while a team counts the
- *others. Each process keeps counts of its own, and workers add theirs to shared
- *ones.
+ * others.  Each process keeps counts of its own, and workers add theirs to
+ * shared ones.
  */
 #include "postgres.h"
 

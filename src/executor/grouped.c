@@ -2,9 +2,10 @@
  * grouped.c
  *		A scan's rows in the order of their partitions, piece by piece.
  *
- * The service partitions the rows that it has cached, and those that we send it
- * as patches, and streams them.  A team partitions the others into runs.  Both
- *come by partition and then in source order, so they are merged on those two.
+ * The service partitions the rows that it has cached, and those that we send
+ * it as patches, and streams them.  A team partitions the others into runs.
+ * Both come by partition and then in source order, so they are merged on those
+ * two.
  *
  * That order does not depend on which rows were cached.  If the service is lost
  * halfway, we partition the whole tables under the same snapshot, and skip as

@@ -27,7 +27,8 @@ extern bool hp_claim_unit(HpClaims *claims);
 /* Put a window before the current unit's rows. */
 extern void hp_claims_seek(const HpClaims *claims, HpWindow *window);
 
-/* Claim all of the unit's remaining probe rows, and return the first's number.
+/*
+ * Claim all of the unit's remaining probe rows, and return the first's number.
  */
 extern uint64 hp_claim_rest(const HpClaims *claims);
 

@@ -90,7 +90,9 @@ extern Size hp_join_work_size(uint32 max_units);
 /* Clear the counters and claims. */
 extern void hp_join_work_reset(HpJoinWork *work);
 
-/* Begin the call, and choose its engine.  "work" has a unit for each partition.
+/*
+ * Begin the call, and choose its engine.  "work" has a unit for each
+ * partition.
  */
 extern void hp_join_begin(HpJoin *join, HpJoinWork *work, int participants);
 

@@ -42,7 +42,8 @@ extern HpMove *hp_layout_move(HpLayout *layout, int scan_column, int attribute);
 /* The moves that fill what these expressions use of the scan tuple. */
 extern List *hp_layout_scan_moves(HpLayout *layout, List *expressions);
 
-/* Set the join's inputs and estimate, after the last move has been asked for.
+/*
+ * Set the join's inputs and estimate, after the last move has been asked for.
  */
 extern void hp_layout_finish(const HpLayout *layout, HpJoin *join);
 

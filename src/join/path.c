@@ -190,7 +190,9 @@ classify_clauses(Candidate *candidate, List *clauses, bool is_outer_join)
 		RestrictInfo *clause = lfirst(cell);
 		HpPathKey *key;
 
-		/* The first needs a gating Result, which only stock joins can count on.
+		/*
+		 * The first needs a gating Result, which only stock joins can count
+		 * on.
 		 */
 		if (clause->pseudoconstant ||
 			!sides_supply(candidate, pull_var_clause((Node *) clause->clause,

@@ -130,7 +130,8 @@ replace_function_scan(PlannerInfo *root, RelOptInfo *relation, Index relid,
 		!runs_once(root, relation) || uses_whole_row(relation))
 		return;
 
-	/* It does the same work less the storing, so it needs no cost of its own.
+	/*
+	 * It does the same work less the storing, so it needs no cost of its own.
 	 */
 	path = makeNode(CustomPath);
 	path->path = *(Path *) linitial(relation->pathlist);

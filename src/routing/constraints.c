@@ -46,7 +46,8 @@ definition_of(Form_pg_constraint constraint)
 	return TextDatumGetCString(definition);
 }
 
-/* A foreign key has a copy for each partition of the table that it refers to.
+/*
+ * A foreign key has a copy for each partition of the table that it refers to.
  */
 static bool
 is_hidden_copy(Form_pg_constraint constraint)

@@ -5,8 +5,8 @@
  * This node reads a chunk of rows, has it grouped by leaf, passes the rows on,
  * and starts over.  It sits right under ModifyTable, where casts and defaults
  * have been applied, so it sees the keys that will be stored and changes
- *nothing but the order of rows of different leaves.  It returns only the rows
- *that the inserter cannot write in bulk.
+ * nothing but the order of rows of different leaves.  It returns only the rows
+ * that the inserter cannot write in bulk.
  */
 #include "postgres.h"
 
@@ -166,7 +166,9 @@ create_state(CustomScan *plan)
 static const CustomScanMethods plan_methods = {
 	.CustomName = NODE_NAME, .CreateCustomScanState = create_state};
 
-/* ModifyTable wants to see the NULL constants of dropped and generated columns.
+/*
+ * ModifyTable wants to see the NULL constants of dropped and generated
+ * columns.
  */
 static List *
 pass_through(List *source_columns)

@@ -130,7 +130,8 @@ analyze(Oid table)
 	CommandCounterIncrement();
 }
 
-/* The parent's rows will be the same, so its sample can be of the old leaves.
+/*
+ * The parent's rows will be the same, so its sample can be of the old leaves.
  */
 static void
 index_and_analyze(const Repartition *job)

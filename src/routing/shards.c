@@ -4,9 +4,9 @@
  *
  * postgres_fdw commits on one shard after another, and finds that one has
  * stopped only when its turn comes.  So just before that we ask it what it
- *would import from a schema that has none of the tables we name.  That is a
- *round trip on the very connection that holds the rows, which needs no
- *privilege and changes nothing.
+ * would import from a schema that has none of the tables we name.  That is a
+ * round trip on the very connection that holds the rows, which needs no
+ * privilege and changes nothing.
  */
 #include "postgres.h"
 

@@ -2,10 +2,10 @@
  * statement.c
  *		Put the INSERT of a load together from its arguments.
  *
- * Each argument is parsed alone, inside a dummy INSERT, and only its own clause
- * is taken from the result, so none can reach into another.  The dummy is
- *padded to put the argument where it is in the whole statement's text.  Thus
- *the locations in the finished tree are true of that text.
+ * Each argument is parsed alone, inside a dummy INSERT, and only its own
+ * clause is taken from the result, so none can reach into another.  The dummy
+ * is padded to put the argument where it is in the whole statement's text.
+ * Thus the locations in the finished tree are true of that text.
  */
 #include "postgres.h"
 

@@ -28,7 +28,8 @@ struct HpFieldSource
 	MemoryContext hash_context;
 };
 
-/* Allocate a zeroed struct of "size" bytes that begins with an HpFieldSource.
+/*
+ * Allocate a zeroed struct of "size" bytes that begins with an HpFieldSource.
  */
 extern void *hp_field_source_create(Size size, const HpInput *input,
 									HpFetch fetch);

@@ -208,7 +208,8 @@ advance(HpCursor *cursor, RunReader *reader)
 	reader->slice_start = reader->entry.end;
 	reader->entry = entry_at(cursor, reader, reader->index);
 
-	/* All other runs have their turn first, which gives these time to arrive.
+	/*
+	 * All other runs have their turn first, which gives these time to arrive.
 	 */
 	if (reader->address != NULL)
 	{

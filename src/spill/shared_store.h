@@ -11,8 +11,10 @@
 
 #include "spill/store.h"
 
-/* The server has a fixed number of slots for all shared segments, which slabs
- * are. */
+/*
+ * The server has a fixed number of slots for all shared segments, which slabs
+ * are.
+ */
 #define HP_MAX_SHARED_SLABS 256
 #define HP_MAX_PRIVATE_SLABS 1024
 

@@ -89,7 +89,8 @@ hp_slab_try_allocate(MemoryContext context, Size size)
 	char *memory = MemoryContextAllocExtended(
 		context, size, MCXT_ALLOC_HUGE | MCXT_ALLOC_NO_OOM);
 
-	/* Huge pages halve the cost of the first touch, which is most of storing.
+	/*
+	 * Huge pages halve the cost of the first touch, which is most of storing.
 	 */
 	if (memory != NULL && size >= 2 * HUGE_PAGE_SIZE)
 	{

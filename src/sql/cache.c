@@ -99,7 +99,8 @@ find_holding(HpCall *call, HpLink *link, Relation table, AttrNumber attnum,
 	return holding;
 }
 
-/* Lock a relation that the user owns, and list it with all that are under it.
+/*
+ * Lock a relation that the user owns, and list it with all that are under it.
  */
 static List *
 owned_family(FunctionCallInfo fcinfo)

@@ -13,7 +13,8 @@ has_key(const HpMatchJob *job, uint32_t row, uint64_t key)
 	return row < job->build_rows && job->build_keys[row] == key;
 }
 
-/* A chain that ends repeats no row, so the right length means the right rows.
+/*
+ * A chain that ends repeats no row, so the right length means the right rows.
  */
 static bool
 same_length(const HpMatchJob *found, const HpMatchJob *solved, uint32_t probe)
