@@ -50,6 +50,7 @@ sub start_cache_server
 		$device eq 'best' ? 'real' : $device,
 		join(' = ', cache_limit($megabytes)),
 		'autovacuum = off',
+		'work_mem = 64MB',
 		'wal_log_hints = off', @settings);
 	sql(slurp_file('test/fixtures/cache.sql'));
 	return $node;

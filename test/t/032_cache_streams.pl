@@ -114,7 +114,7 @@ survives(
 			SELECT count(*) FROM hashpart_skew('t', 'k', '{16777216, 16777215}')
 			SQL
 		load('other');
-		is(cached('t', 'count(*)'), 0, 'an eviction: the table has gone');
+		is(served('t'), 'none', 'an eviction: new queries read the heap');
 		await(sub { sql('SELECT gpu_memory_used % (128 << 20) < 12 << 20 FROM hashpart_status()') eq 't' })
 		  if on_device();
 		is(service_pid(), $pid, 'an eviction: the service stays');

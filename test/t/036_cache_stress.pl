@@ -25,7 +25,10 @@ my $ENOUGH = 10;
 my %ROWS = (large => 14_000, small => 200);
 my %PAGES = (large => 2400, small => 40);
 
-my $EXPECTED_ERRORS = qr/deadlock detected|conflict with recovery|transaction is aborted/;
+# The last two are from the parallel workers of a query that has met the first two.
+my $EXPECTED_ERRORS = join '|', 'deadlock detected', 'conflict with recovery',
+  'transaction is aborted', 'terminating background worker "parallel worker"',
+  'could not map dynamic shared memory segment';
 
 note "SEED=$SEED";
 srand $SEED;
@@ -138,7 +141,7 @@ sub loader
 {
 	my $table = pick(qw(whole whole large small));
 
-	return pause(0.15)
+	return pause(0.25)
 	  . pick(("CALL cache('$table');") x 8,
 		"SELECT hashpart_uncache('$table'); CALL cache('$table', 'k, t');",
 		'TABLE hashpart_cached;');
@@ -156,7 +159,7 @@ sub reloader
 sub reader
 {
 	my $call = sprintf "CALL judge('%s', %%s, %d);",
-	  pick(('small') x 8, 'large', 'whole'), pick(1, 7, 300);
+	  pick(('small') x 20, 'large', 'whole'), pick(1, 7, 300);
 	my $lasting = sprintf $call, pick(q('{k}'), q('{k, t}'), q('{n, t}'));
 
 	return sprintf("SET hashpart.work_mem = '%s';", pick(qw(256kB 2MB 256MB 256MB)))

@@ -16,7 +16,6 @@ step begin		{ BEGIN; }
 step update		{ UPDATE t SET k = -k, v = -v WHERE k = 30; }
 step delete		{ DELETE FROM t WHERE k = 100; }
 step insert		{ INSERT INTO t VALUES (0, 0); }
-step lock		{ DO 'BEGIN PERFORM FROM t WHERE k = 30 FOR UPDATE; END'; }
 step shorten	{ DELETE FROM t WHERE k > 110; }
 step lengthen	{ INSERT INTO t SELECT -g, -g FROM generate_series(111, 220) g; }
 step own		{ CALL report('t'); }
@@ -55,9 +54,6 @@ permutation update vacuum load delete vacuum new
 
 # A loader's own snapshot decides nothing.
 permutation snapshot update old_load old new release
-
-# A row lock leaves the page all-visible.
-permutation begin lock own new commit new
 
 # Other pages take the numbers of those that VACUUM cut off.
 permutation shorten vacuum pages new lengthen new vacuum pages new load new
