@@ -6,6 +6,8 @@
  * walked a tile at a time, and each step is a loop over the tile.  Each stripe
  * has counts of its own, which then give its rows their places in the window.
  */
+#include <assert.h>
+
 #include "lib/cpu_memory.h"
 #include "lib/cpu_pipeline.h"
 #include "lib/cpu_window.h"
@@ -170,6 +172,7 @@ hp_cpu_order(const HpExecution *execution, const uint32_t *starts,
 	Work work = lay_out(execution);
 	uint32_t partitions = execution->pipeline->partitions[0];
 
+	assert(execution->scratch != NULL);
 	memcpy(work.cursors, starts, partitions * sizeof(uint32_t));
 	for (size_t at = 0; at < (work.stripes - 1) * work.ncounters;
 		 at += work.ncounters)

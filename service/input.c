@@ -41,7 +41,7 @@ add_span(Planner *self, HpSpan span)
 {
 	HpInputPlan *plan = &self->plan;
 
-	if (plan->nspans == self->span_capacity)
+	if (plan->spans == NULL || plan->nspans == self->span_capacity)
 	{
 		self->span_capacity = 2 * plan->nspans + self->query->nsegments + 1;
 		plan->spans =

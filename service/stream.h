@@ -25,15 +25,15 @@ typedef struct HpStreamer
 } HpStreamer;
 
 /* Lay the slots out, and get all memory but the execution's scratch. */
-extern HpStep hp_streamer_begin(HpStreamer *streamer, HpClient *client,
+extern HpStep hp_streamer_begin(HpStreamer *self, HpClient *client,
 								const HpInputPlan *plan,
 								const HpPipelineRequest *request);
 
 /* "counts" are the partitions', in host memory.  They are overwritten. */
-extern bool hp_streamer_run(HpStreamer *streamer, const HpExecution *execution,
+extern bool hp_streamer_run(HpStreamer *self, const HpExecution *execution,
 							uint32_t *counts);
 
 /* The streamer may be all zeroes. */
-extern void hp_streamer_end(HpStreamer *streamer);
+extern void hp_streamer_end(HpStreamer *self);
 
 #endif /* HASHPART_SERVICE_STREAM_H */

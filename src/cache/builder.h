@@ -26,16 +26,16 @@ extern HpSegmentBuilder *hp_builder_create(Relation table, int ncolumns,
 										   const AttrNumber *attnums);
 
 /* "fields" has one for each column, and is not read if there are no rows. */
-extern void hp_builder_add_page(HpSegmentBuilder *builder, uint64 mark,
+extern void hp_builder_add_page(HpSegmentBuilder *self, uint64 mark,
 								const HpField *fields, uint32 rows);
 
 /* The bytes of the rows so far, before they are encoded. */
-extern Size hp_builder_size(const HpSegmentBuilder *builder);
+extern Size hp_builder_size(const HpSegmentBuilder *self);
 
-extern void hp_builder_reset(HpSegmentBuilder *builder);
+extern void hp_builder_reset(HpSegmentBuilder *self);
 
 /* Send STORE or PATCH as hp_link_ask() does, and start on the next segment. */
-extern bool hp_builder_send(HpSegmentBuilder *builder, HpLink *link,
+extern bool hp_builder_send(HpSegmentBuilder *self, HpLink *link,
 							HpRequestKind kind, HpSegmentHeader header,
 							HpReply *reply);
 

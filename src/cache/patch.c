@@ -219,7 +219,7 @@ send_patch(Patcher *self)
 	HpReply reply;
 	bool is_sent;
 
-	if (self->builder->npages == 0)
+	if (self->builder == NULL || self->builder->npages == 0)
 		return true;
 	hp_call_advance(call, self->builder->batch->count);
 	call->stats.batches++;

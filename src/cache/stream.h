@@ -25,10 +25,10 @@ extern HpCachedStream *hp_cached_stream_begin(HpScan *scan, uint32 partitions,
 											  uint32 piece_rows, Size *memory);
 
 /* "slice" is the next of those other rows, or NULL. */
-extern HpStreamAnswer hp_cached_stream_next(HpCachedStream *stream,
+extern HpStreamAnswer hp_cached_stream_next(HpCachedStream *self,
 											const HpSlice *slice,
 											HpPiece *piece);
 
-extern void hp_cached_stream_end(HpCachedStream *stream);
+extern void hp_cached_stream_end(HpCachedStream *self);
 
 #endif /* HASHPART_CACHE_STREAM_H */

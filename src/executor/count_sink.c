@@ -113,7 +113,7 @@ hp_count_work(HpMember *member)
 static int
 limit_processes(int processes, Size ncounts)
 {
-	Size copies = hp_run_memory() / sizeof(int64) / ncounts;
+	Size copies = hp_run_memory() / sizeof(int64) / Max(ncounts, 1);
 
 	if (ncounts > MAX_SHARED_COUNTS || copies < 2)
 		return 1;

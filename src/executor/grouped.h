@@ -30,8 +30,8 @@ extern HpGrouped *hp_grouped_begin(HpScan *scan, uint32 partitions,
 								   uint32 piece_rows);
 
 /* False after the last piece.  Each is valid until the next call. */
-extern bool hp_grouped_next(HpGrouped *grouped, HpPiece *piece);
+extern bool hp_grouped_next(HpGrouped *self, HpPiece *piece);
 
-extern void hp_grouped_end(HpGrouped *grouped);
+extern void hp_grouped_end(HpGrouped *self);
 
 #endif /* HASHPART_GROUPED_H */

@@ -125,9 +125,12 @@ $node->restart;
 my ($postmaster) = slurp_file("$data/postmaster.pid") =~ /\A(\d+)/;
 system_or_bail('prlimit', "--pid=$postmaster", '--fsize=20000000');
 
-# The estimate makes each process ask for its largest segment.
+# The estimate makes each process ask for its largest segment.  The text
+# keeps the rows from going through the service.
 run(q{UPDATE pg_class SET reltuples = 1e8 WHERE relname = 't'});
-is(run(q{SET hashpart.work_mem = '4GB'}, $scan, $spilled), "$right_rows\nt",
+run('ALTER TABLE t ADD note text');
+my $with_text = $scan =~ s/v int8\[\]/v int8[], note text[]/r;
+is(run(q{SET hashpart.work_mem = '4GB'}, $with_text, $spilled), "$right_rows\nt",
 	'runs go to files when shared memory is refused');
 like(
 	run($little_memory, <<~'SQL', $scan),

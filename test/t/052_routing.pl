@@ -105,6 +105,9 @@ subtest 'a named table is read in physical order' => sub {
 };
 
 subtest 'a CSV file is loaded through file_fdw' => sub {
+	plan skip_all => 'this PostgreSQL has no file_fdw'
+	  unless -e $server->config_data('--pkglibdir') . '/file_fdw.so';
+
 	my $file = $server->basedir . '/keys.csv';
 
 	append_to_file($file, join '', "key\n", map { "$_\n" } 1 .. 100);

@@ -11,8 +11,11 @@ my $node = PostgreSQL::Test::Cluster->new('examples');
 
 $node->init;
 $node->append_conf('postgresql.conf',
-	"session_preload_libraries = hashpart\nhashpart.enable_join = on");
+	"session_preload_libraries = hashpart\nhashpart.enable_join = on\n"
+	  . 'client_min_messages = warning');
 $node->start;
+
+my $has_file_fdw = -e $node->config_data('--pkglibdir') . '/file_fdw.so';
 
 sub without_padding
 {
@@ -31,7 +34,7 @@ for my $page ('README.md', grep { !/sharding/ } glob 'docs/*.md')
 	$node->safe_psql('page', 'CREATE EXTENSION hashpart')
 	  if $text !~ /^CREATE EXTENSION hashpart/m;
 
-	for my $block (@blocks)
+	for my $block (grep { $has_file_fdw || !/file_fdw/ } @blocks)
 	{
 		my ($query, $shown) = $block =~ /\A\n=# (.*?;)\n(.*)/s;
 		my $sql = $query // $block =~ s/\Asql\n//r;
