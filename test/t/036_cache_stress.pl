@@ -104,7 +104,8 @@ sub writer
 	my $pages = sprintf "ctid >= '(%d,0)' AND ctid < '(%d,0)'", $first,
 	  $first + pick(1, 1, 1, 3, $PAGES{$table} / 10);
 
-	return pause(0.02) . perhaps_undone(
+	# Faster writers would leave VACUUM few pages to mark.
+	return pause(0.08) . perhaps_undone(
 		pick(
 			("UPDATE $table SET k = k + 1, v = v / 2 + 1 WHERE $pages;") x 3,
 			"UPDATE $table SET t = md5(t), n = nullif(n + 1, 7) WHERE $pages;",
@@ -116,7 +117,8 @@ sub writer
 sub vacuumer
 {
 	return pause(0.04)
-	  . pick(('VACUUM small;') x 5, ('VACUUM large;') x 3, 'VACUUM FREEZE whole;');
+	  . pick(('VACUUM (TRUNCATE off) small;') x 12, 'VACUUM small;', ('VACUUM large;') x 2,
+		'VACUUM FREEZE whole;');
 }
 
 sub definer
@@ -141,7 +143,7 @@ sub loader
 {
 	my $table = pick(qw(whole whole large small));
 
-	return pause(0.25)
+	return pause(0.4)
 	  . pick(("CALL cache('$table');") x 8,
 		"SELECT hashpart_uncache('$table'); CALL cache('$table', 'k, t');",
 		'TABLE hashpart_cached;');
@@ -158,8 +160,8 @@ sub reloader
 # An old snapshot would show old types, so it reads the columns that keep theirs.
 sub reader
 {
-	my $call = sprintf "CALL judge('%s', %%s, %d);",
-	  pick(('small') x 20, 'large', 'whole'), pick(1, 7, 300);
+	my (@tables) = @_;
+	my $call = sprintf "CALL judge('%s', %%s, %d);", pick(@tables), pick(1, 7, 300);
 	my $lasting = sprintf $call, pick(q('{k}'), q('{k, t}'), q('{n, t}'));
 
 	return sprintf("SET hashpart.work_mem = '%s';", pick(qw(256kB 2MB 256MB 256MB)))
@@ -205,7 +207,8 @@ for my $half ('before the crash', 'after the crash')
 
 	for my $node (@nodes)
 	{
-		push @connections, map { start($node, $_) } \&loader, \&reloader, \&reader, \&reader;
+		push @connections, map { start($node, $_) } \&loader, \&reloader,
+		  sub { reader('small') }, sub { pause(0.3) . reader('large', 'whole') };
 	}
 	while (time < $deadline
 		|| grep { count(log_since($_, \%offsets), 'cached checked') < $ENOUGH } @nodes)
