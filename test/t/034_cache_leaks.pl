@@ -81,7 +81,7 @@ sub stays_flat
 {
 	my ($work) = @_;
 
-	for (1 .. 5)
+	for (1 .. 20)
 	{
 		my %before = map { $_ => resources($_) } $backend, $service;
 
