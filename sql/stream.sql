@@ -182,6 +182,31 @@ SELECT ARRAY(SELECT k FROM items ORDER BY k)
      = ARRAY(SELECT g FROM generate_series(-112, 112) g WHERE abs(g) > 100) AS once_each;
 SELECT count(*) AS calls_left FROM hashpart_progress;
 
+-- A loop may truncate or drop its source, even one with out-of-line values.
+CREATE FUNCTION pg_temp.survives(source text, width int, ddl text) RETURNS bool LANGUAGE plpgsql AS $$
+DECLARE
+    found text[];
+    piece text[];
+BEGIN
+    CREATE TABLE doomed (k int, v text);
+    ALTER TABLE doomed ALTER v SET STORAGE EXTERNAL;
+    INSERT INTO doomed SELECT g, repeat(g::text, width) FROM generate_series(1, 300) g;
+    FOR piece IN SELECT v FROM hashpart_scan(source, 'k', 200) AS (p int, o int8, v text[]) LOOP
+        IF found IS NULL THEN
+            EXECUTE ddl;
+        END IF;
+        found := found || piece;
+    END LOOP;
+    DROP TABLE IF EXISTS doomed;
+    RETURN found = ARRAY(SELECT repeat(g::text, width) FROM generate_series(1, 300) g
+                         ORDER BY hashpart_id(200, g), g);
+END $$;
+SET client_min_messages = warning;
+SELECT count(*) AS loops, bool_and(pg_temp.survives(source, width, ddl)) AS all_right
+FROM unnest('{doomed, SELECT * FROM doomed WHERE k > 0}'::text[]) source, unnest('{1, 3000}'::int[]) width,
+     unnest('{TRUNCATE doomed, DROP TABLE doomed, ALTER TABLE doomed ALTER k TYPE int8}'::text[]) ddl;
+RESET client_min_messages;
+
 -- Estimates, beside the true numbers of rows
 CREATE TABLE many (k int8, v int8) PARTITION BY HASH (k);
 CREATE TABLE many_0 PARTITION OF many FOR VALUES WITH (MODULUS 2, REMAINDER 0);

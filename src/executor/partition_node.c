@@ -4,7 +4,9 @@
  *
  * The planner offers the node only where no other node will rescan it.  It
  * cannot know whether a cursor will scroll, though.  If the executor says that
- * one may, we store all rows first, as a function scan does.
+ * one may, we store all rows first, as a function scan does.  So we do if they
+ * may point into a TOAST table, which the caller is free to truncate or drop
+ * between two rows.
  */
 #include "postgres.h"
 
@@ -32,7 +34,8 @@ typedef struct PartitionNode
 	MemoryContext context; /* of the result */
 	HpScanResult *result;  /* NULL before the first row */
 
-	Tuplestorestate *rows; /* NULL unless a cursor may scroll */
+	bool may_scroll;
+	Tuplestorestate *rows; /* NULL if they are streamed */
 	TupleTableSlot *stored_row;
 } PartitionNode;
 
@@ -54,13 +57,10 @@ begin_node(CustomScanState *scan, EState *estate, int flags)
 	node->arguments = ExecInitExprList(node->call->args, &scan->ss.ps);
 	node->context = AllocSetContextCreate(CurrentMemoryContext, "hashpart_scan",
 										  ALLOCSET_DEFAULT_SIZES);
-	if (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND))
-	{
-		node->rows = tuplestore_begin_heap(true, false, work_mem);
-		node->stored_row = ExecInitExtraTupleSlot(
-			estate, scan->ss.ss_ScanTupleSlot->tts_tupleDescriptor,
-			&TTSOpsMinimalTuple);
-	}
+	node->may_scroll = (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND)) != 0;
+	node->stored_row = ExecInitExtraTupleSlot(
+		estate, scan->ss.ss_ScanTupleSlot->tts_tupleDescriptor,
+		&TTSOpsMinimalTuple);
 }
 
 static FunctionCallInfo
@@ -105,6 +105,8 @@ start_call(PartitionNode *node)
 	node->result = hp_scan_result_begin(fcinfo, slot->tts_tupleDescriptor);
 	PopActiveSnapshot();
 	pgstat_end_function_usage(&usage, true);
+	if (node->may_scroll || hp_scan_result_reads_toast(node->result))
+		node->rows = tuplestore_begin_heap(node->may_scroll, false, work_mem);
 	MemoryContextSwitchTo(caller);
 
 	while (node->rows != NULL && !TTS_EMPTY(next_streamed_row(node)))

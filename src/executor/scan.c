@@ -8,8 +8,11 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/pg_proc.h"
+#include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "executor/scan.h"
 #include "planner/query.h"
@@ -58,6 +61,38 @@ find_or_add(List **names, char *name)
 	return list_length(*names) - 1;
 }
 
+static bool
+has_toasted_values(Oid relid)
+{
+	Relation table = table_open(relid, AccessShareLock);
+	Oid toast_relid = table->rd_rel->reltoastrelid;
+	Relation toast;
+	BlockNumber blocks;
+
+	table_close(table, NoLock);
+	if (!OidIsValid(toast_relid))
+		return false;
+	toast = table_open(toast_relid, AccessShareLock);
+	blocks = RelationGetNumberOfBlocks(toast);
+	table_close(toast, AccessShareLock);
+	return blocks > 0;
+}
+
+static bool
+any_toasted_values(List *range_table)
+{
+	ListCell *cell;
+
+	foreach(cell, range_table)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind == RTE_RELATION && has_toasted_values(entry->relid))
+			return true;
+	}
+	return false;
+}
+
 HpScan *
 hp_scan_open(HpCall *call, const HpSourceArgument *source, List *key,
 			 List *values, HpHash hash)
@@ -79,6 +114,7 @@ hp_scan_open(HpCall *call, const HpSourceArgument *source, List *key,
 							 list_length(values));
 	scan->expected_rows = plan->plan->plan_rows;
 	scan->expected_width = plan->plan->plan_width;
+	scan->has_toast = any_toasted_values(scan->query->plannedstmt->rtable);
 
 	scan->tables = hp_tables_of_plan(plan, list_length(columns));
 	if (scan->tables != NULL)

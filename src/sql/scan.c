@@ -38,6 +38,7 @@ struct HpScanResult
 	HpArrayWriter *arrays;
 	List *domain_checks;
 	bool has_area;
+	bool reads_toast;
 	uint32 max_rows; /* in one result row */
 	int64 offset;
 };
@@ -78,6 +79,7 @@ hp_scan_result_begin(FunctionCallInfo arguments, TupleDesc column_list)
 	self->call = scan->call;
 	describe_columns(self, column_list, scan->fields);
 	self->has_area = hp_row_has_area(&scan->input->stored_type);
+	self->reads_toast = self->has_area && scan->has_toast;
 	self->max_rows =
 		width == 0 ? PG_UINT32_MAX : (HP_SCAN_ROW_BYTES + width - 1) / width;
 	self->grouped = hp_grouped_begin(scan, partitions, self->max_rows);
@@ -189,6 +191,12 @@ hp_scan_result_end(HpScanResult *self)
 	hp_grouped_end(self->grouped);
 	hp_call_end(self->call);
 	self->grouped = NULL;
+}
+
+bool
+hp_scan_result_reads_toast(const HpScanResult *self)
+{
+	return self->reads_toast;
 }
 
 const HpCall *

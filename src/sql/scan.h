@@ -25,11 +25,14 @@ extern HpScanResult *hp_scan_result_begin(FunctionCallInfo arguments,
 										  TupleDesc column_list);
 
 /* Set a row's values, which last until the next call.  None is NULL. */
-extern bool hp_scan_result_next(HpScanResult *result, Datum *row);
+extern bool hp_scan_result_next(HpScanResult *self, Datum *row);
 
 /* Let go of the rows, if the last has not been returned. */
-extern void hp_scan_result_end(HpScanResult *result);
+extern void hp_scan_result_end(HpScanResult *self);
 
-extern const HpCall *hp_scan_result_call(const HpScanResult *result);
+/* Whether forming a row may fetch a value that is stored out of line. */
+extern bool hp_scan_result_reads_toast(const HpScanResult *self);
+
+extern const HpCall *hp_scan_result_call(const HpScanResult *self);
 
 #endif /* HASHPART_SQL_SCAN_H */
