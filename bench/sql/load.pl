@@ -19,6 +19,7 @@ my $trigger = <<~'SQL';
 # grouping either.
 for my $case (
 	[ 16, 'unindexed partitions' ],
+	[ 16, 'unindexed partitions, ON CONFLICT', undef, 'DO NOTHING' ],
 	[ 16, 'indexed partitions', $index ],
 	[ 1024, 'indexed partitions', $index ],
 	[ 1024, 'indexed partitions, ON CONFLICT', $index, 'DO NOTHING' ],
