@@ -283,4 +283,24 @@ subtest 'what is committed survives a crash' => sub {
 	is(sql('SELECT count(DISTINCT tableoid) FROM t'), 9, 'leaves');
 };
 
+subtest 'it keeps to its memory' => sub {
+	my $confined = session();
+
+	sql(<<~'SQL');
+		CREATE UNLOGGED TABLE filler AS SELECT g AS k, repeat('x', 300) AS v FROM generate_series(1, 250000) g;
+		CREATE TABLE large (LIKE filler) PARTITION BY HASH (k);
+		SELECT hashpart_create_partitions('large', 2);
+		SELECT hashpart_load('large', 'filler')
+		SQL
+	system_or_bail('prlimit', '--data=40000000', '--pid=' . $confined->query_safe(<<~'SQL'));
+		SET hashpart.engine = cpu; SET hashpart.work_mem = '8MB'; SET default_statistics_target = 1;
+		SELECT pg_backend_pid()
+		SQL
+	is($confined->query_safe(q{SELECT sum(row_count) FROM hashpart_repartition('large', 64)}),
+		250_000, 'all rows are moved');
+	$confined->query('SELECT cardinality(array_agg(v)) FROM large');
+	like($confined->{stderr}, qr/out of memory/, 'whereas they do not fit');
+	$confined->quit;
+};
+
 done_testing();
