@@ -114,7 +114,8 @@ hp_scan_open(HpCall *call, const HpSourceArgument *source, List *key,
 							 list_length(values));
 	scan->expected_rows = plan->plan->plan_rows;
 	scan->expected_width = plan->plan->plan_width;
-	scan->has_toast = any_toasted_values(scan->query->plannedstmt->rtable);
+	scan->reads_toast = hp_row_has_area(&scan->input->stored_type) &&
+						any_toasted_values(scan->query->plannedstmt->rtable);
 
 	scan->tables = hp_tables_of_plan(plan, list_length(columns));
 	if (scan->tables != NULL)

@@ -16,7 +16,7 @@ typedef struct HpScan
 	HpInput *input;
 	double expected_rows;
 	int expected_width; /* of a row's fields */
-	bool has_toast;		/* some table of the source has out-of-line values */
+	bool reads_toast;	/* a value may be stored out of line */
 
 	/* One or the other.  Tables can be read again, and a query cannot. */
 	QueryDesc *query;

@@ -79,7 +79,7 @@ hp_scan_result_begin(FunctionCallInfo arguments, TupleDesc column_list)
 	self->call = scan->call;
 	describe_columns(self, column_list, scan->fields);
 	self->has_area = hp_row_has_area(&scan->input->stored_type);
-	self->reads_toast = self->has_area && scan->has_toast;
+	self->reads_toast = scan->reads_toast;
 	self->max_rows =
 		width == 0 ? PG_UINT32_MAX : (HP_SCAN_ROW_BYTES + width - 1) / width;
 	self->grouped = hp_grouped_begin(scan, partitions, self->max_rows);
