@@ -65,13 +65,7 @@ typedef struct Patcher
 	HpLink *link;
 	HpField *fields;
 	HpSegmentBuilder *builder;
-
-	/* The open table, if any */
-	int table_number;
-	Relation table;
-	TableScanDesc scan;
-	HpPageReader *reader;
-	MemoryContext context;
+	HpBlockScan blocks;
 } Patcher;
 
 extern PGDLLEXPORT void hp_patch_work(HpMember *member);
@@ -177,39 +171,18 @@ shared_tasks(SharedPatches *shared)
 }
 
 static void
-close_table(Patcher *self)
-{
-	if (self->table == NULL)
-		return;
-	table_endscan(self->scan);
-	table_close(self->table, NoLock);
-	MemoryContextReset(self->context);
-	self->table = NULL;
-	self->scan = NULL;
-}
-
-static void
 aim_scan(Patcher *self, const Task *task, HpStretch pages)
 {
 	int nfields = self->shared->nfields;
 	const AttrNumber *attnums =
 		self->shared->attnums + (Size) task->segment.table * nfields;
-	MemoryContext caller;
 
-	if (self->table != NULL && self->table_number != task->segment.table)
-		close_table(self);
-	self->table_number = task->segment.table;
-	if (self->table == NULL)
-		self->table = table_open(task->relid, AccessShareLock);
+	hp_block_scan_open(&self->blocks, task->segment.table, task->relid, nfields,
+					   attnums);
 	if (self->builder == NULL)
-		self->builder = hp_builder_create(self->table, nfields, attnums);
-
-	caller = MemoryContextSwitchTo(self->context);
-	if (self->scan == NULL)
-		self->reader = hp_page_reader_create(self->table, nfields, attnums);
-	hp_scan_blocks(&self->scan, self->table, task->segment.first + pages.first,
-				   pages.end - pages.first);
-	MemoryContextSwitchTo(caller);
+		self->builder = hp_builder_create(self->blocks.table, nfields, attnums);
+	hp_block_scan_aim(&self->blocks, task->segment.first + pages.first,
+					  pages.end - pages.first);
 }
 
 static bool
@@ -244,11 +217,11 @@ patch_segment(Patcher *self, const Task *task)
 		uint32 rows;
 
 		aim_scan(self, task, pages);
-		while ((rows = hp_page_read_next(self->reader, self->scan,
+		while ((rows = hp_page_read_next(self->blocks.reader, self->blocks.scan,
 										 self->fields)) > 0)
 		{
 			BlockNumber page =
-				((HeapScanDesc) self->scan)->rs_cblock - segment->first;
+				((HeapScanDesc) self->blocks.scan)->rs_cblock - segment->first;
 
 			hp_builder_add_page(self->builder,
 								(uint64) task->number * HP_SEGMENT_PAGES + page,
@@ -294,15 +267,14 @@ hp_patch_work(HpMember *member)
 	Patcher self = {member->call, shared, member->local,
 					palloc(shared->nfields * sizeof(HpField))};
 
-	self.context = AllocSetContextCreate(context, "hashpart pages",
-										 ALLOCSET_DEFAULT_SIZES);
+	self.blocks = hp_block_scan();
 	if (self.link == NULL)
 		hp_link_join(self.link = hp_link_create());
 	if ((self.link->peer < 0 || !patch_claims(&self)) &&
 		pg_atomic_exchange_u32(&shared->has_failed, true) == false)
 		shared->reason = self.link->reason;
 
-	close_table(&self);
+	hp_block_scan_close(&self.blocks);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 }

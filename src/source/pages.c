@@ -19,6 +19,7 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
@@ -316,19 +317,58 @@ hp_count_returned_tuples(Relation table, int64 count)
 		HP_TUPLES_RETURNED(table->pgstat_info) += count;
 }
 
-void
-hp_scan_blocks(TableScanDesc *scan, Relation table, BlockNumber first,
-			   BlockNumber count)
+HpBlockScan
+hp_block_scan(void)
 {
-	if (*scan == NULL)
-		*scan = table_beginscan_strat(table, GetActiveSnapshot(), 0, NULL, true,
-									  false);
+	return (HpBlockScan){AllocSetContextCreate(
+		CurrentMemoryContext, "hashpart pages", ALLOCSET_DEFAULT_SIZES)};
+}
+
+void
+hp_block_scan_open(HpBlockScan *self, int number, Oid relid, int nfields,
+				   const AttrNumber *attnums)
+{
+	MemoryContext caller;
+
+	if (self->table != NULL && self->number == number)
+		return;
+	hp_block_scan_close(self);
+
+	caller = MemoryContextSwitchTo(self->context);
+	self->number = number;
+	self->table = table_open(relid, AccessShareLock);
+	self->reader = hp_page_reader_create(self->table, nfields, attnums);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+hp_block_scan_aim(HpBlockScan *self, BlockNumber first, BlockNumber count)
+{
+	MemoryContext caller = MemoryContextSwitchTo(self->context);
+
+	if (self->scan == NULL)
+		self->scan = table_beginscan_strat(self->table, GetActiveSnapshot(), 0,
+										   NULL, true, false);
 	else
 	{
 		/* Without the flag, a new range is not counted as a new scan. */
-		(*scan)->rs_flags &= ~SO_TYPE_SEQSCAN;
-		table_rescan(*scan, NULL);
-		(*scan)->rs_flags |= SO_TYPE_SEQSCAN;
+		self->scan->rs_flags &= ~SO_TYPE_SEQSCAN;
+		table_rescan(self->scan, NULL);
+		self->scan->rs_flags |= SO_TYPE_SEQSCAN;
 	}
-	heap_setscanlimits(*scan, first, count);
+	heap_setscanlimits(self->scan, first, count);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+hp_block_scan_close(HpBlockScan *self)
+{
+	if (self->table == NULL)
+		return;
+	if (self->scan != NULL)
+		table_endscan(self->scan);
+	table_close(self->table, NoLock);
+	MemoryContextReset(self->context);
+	self->table = NULL;
+	self->scan = NULL;
 }

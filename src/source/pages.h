@@ -33,9 +33,26 @@ extern void hp_page_read(HpPageReader *reader, Buffer buffer,
 extern uint32 hp_page_read_next(HpPageReader *reader, TableScanDesc scan,
 								HpField *fields);
 
-/* Aim a scan at a range of blocks.  If *scan is NULL it is begun first. */
-extern void hp_scan_blocks(TableScanDesc *scan, Relation table,
-						   BlockNumber first, BlockNumber count);
+/* Reads ranges of blocks, of one table after another. */
+typedef struct HpBlockScan
+{
+	MemoryContext context;
+
+	int number;
+	Relation table;		/* NULL unless one is open */
+	TableScanDesc scan; /* NULL until it is aimed */
+	HpPageReader *reader;
+} HpBlockScan;
+
+extern HpBlockScan hp_block_scan(void);
+
+/* Turn to the table that the caller knows by "number", unless it is open. */
+extern void hp_block_scan_open(HpBlockScan *self, int number, Oid relid,
+							   int nfields, const AttrNumber *attnums);
+
+extern void hp_block_scan_aim(HpBlockScan *self, BlockNumber first,
+							  BlockNumber count);
+extern void hp_block_scan_close(HpBlockScan *self);
 
 /* Add to the table's seq_tup_read. */
 extern void hp_count_returned_tuples(Relation table, int64 count);

@@ -40,13 +40,7 @@ typedef struct RangeSource
 	const HpRange *range; /* only moves forward */
 	uint64 next;		  /* the first block not yet given to the scan */
 	uint64 claim_end;
-
-	/* The open table, if the scan is not NULL */
-	int table;
-	Relation relation;
-	TableScanDesc scan;
-	HpPageReader *reader;
-	MemoryContext context;
+	HpBlockScan blocks;
 } RangeSource;
 
 HpRanges
@@ -139,29 +133,6 @@ hp_ranges_share(HpSharedRanges *shared, const HpRanges *ranges, int processes,
 		   (Size) tables->count * tables->nfields * sizeof(AttrNumber));
 }
 
-static void
-close_table(RangeSource *self)
-{
-	if (self->scan == NULL)
-		return;
-	table_endscan(self->scan);
-	table_close(self->relation, NoLock);
-	MemoryContextReset(self->context);
-	self->scan = NULL;
-}
-
-static void
-open_table(RangeSource *self, int table)
-{
-	HpSharedRanges *shared = self->shared;
-
-	self->table = table;
-	self->relation =
-		table_open(shared_tables(shared)[table].relid, AccessShareLock);
-	self->reader = hp_page_reader_create(self->relation, shared->nfields,
-										 shared_attnums(shared, table));
-}
-
 static bool
 claim_blocks(RangeSource *self)
 {
@@ -177,8 +148,8 @@ claim_blocks(RangeSource *self)
 static bool
 advance(RangeSource *self)
 {
+	HpSharedRanges *shared = self->shared;
 	const HpRange *range = self->range;
-	MemoryContext caller;
 	BlockNumber count;
 
 	if (self->next == self->claim_end && !claim_blocks(self))
@@ -188,15 +159,12 @@ advance(RangeSource *self)
 	if (range->stands_apart)
 		self->base.order = self->next;
 
-	if (range->table != self->table)
-		close_table(self);
-	caller = MemoryContextSwitchTo(self->context);
-	if (self->scan == NULL)
-		open_table(self, range->table);
+	hp_block_scan_open(&self->blocks, range->table,
+					   shared_tables(shared)[range->table].relid,
+					   shared->nfields, shared_attnums(shared, range->table));
 	count = Min(self->claim_end, range->order + range->count) - self->next;
-	hp_scan_blocks(&self->scan, self->relation,
-				   range->first + (self->next - range->order), count);
-	MemoryContextSwitchTo(caller);
+	hp_block_scan_aim(&self->blocks, range->first + (self->next - range->order),
+					  count);
 
 	self->next += count;
 	return true;
@@ -209,16 +177,16 @@ fetch_page(HpFieldSource *source)
 
 	do
 	{
-		uint32 rows =
-			self->scan == NULL ?
-				0 :
-				hp_page_read_next(self->reader, self->scan, source->fields);
+		uint32 rows = self->blocks.scan == NULL ?
+						  0 :
+						  hp_page_read_next(self->blocks.reader,
+											self->blocks.scan, source->fields);
 
 		if (rows > 0)
 			return rows;
 	} while (advance(self));
 
-	close_table(self);
+	hp_block_scan_close(&self->blocks);
 	return 0;
 }
 
@@ -231,7 +199,6 @@ hp_ranges_source(const HpInput *input, HpSharedRanges *shared)
 	Assert(input->nfields == shared->nfields);
 	self->shared = shared;
 	self->range = shared->ranges;
-	self->context = AllocSetContextCreate(
-		CurrentMemoryContext, "hashpart pages", ALLOCSET_DEFAULT_SIZES);
+	self->blocks = hp_block_scan();
 	return &self->base.source;
 }
