@@ -53,12 +53,6 @@ hp_drop_columns(HpTableName table, const Bitmapset *attnums)
 	return is_dropped ? reply.amount : 0;
 }
 
-static bool
-is_same_table(HpTableName a, HpTableName b)
-{
-	return memcmp(&a, &b, sizeof(a)) == 0;
-}
-
 /* What was last used before this moment must make way for the table. */
 static TimestampTz
 claim_of(const HpWish *wishes, int count, HpTableName table)
@@ -66,7 +60,7 @@ claim_of(const HpWish *wishes, int count, HpTableName table)
 	TimestampTz claim = DT_NOBEGIN;
 
 	for (int i = 0; i < count; i++)
-		if (is_same_table(wishes[i].table, table))
+		if (hp_is_same_table(wishes[i].table, table))
 			claim = Max(claim, wishes[i].is_named ? DT_NOEND : wishes[i].claim);
 	return claim;
 }
@@ -90,7 +84,7 @@ without_named(HpTableName table, Bitmapset *attnums)
 	HpWish *wishes = hp_list_wishes(&count);
 
 	for (int i = 0; i < count; i++)
-		if (wishes[i].is_named && is_same_table(wishes[i].table, table))
+		if (wishes[i].is_named && hp_is_same_table(wishes[i].table, table))
 			attnums = bms_del_member(attnums, wishes[i].attnum);
 	if (wishes != NULL)
 		pfree(wishes);
@@ -115,7 +109,7 @@ hp_evict_for(HpTableName table, Size bytes)
 		const HpWish *wish = &wishes[i];
 
 		if (!wish->is_named && wish->table.location == table.location &&
-			(claim == DT_NOEND || !is_same_table(wish->table, table)))
+			(claim == DT_NOEND || !hp_is_same_table(wish->table, table)))
 			victims = bms_add_member(victims, wish->attnum);
 
 		/* Columns that one scan used last go together. */

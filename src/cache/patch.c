@@ -79,13 +79,8 @@ changed_pages(const HpPinnedSegment *segment)
 static bool
 engines_hash_key(const HpScan *scan)
 {
-	const HpInput *input = scan->input;
-
-	for (int i = 0; i < input->key->ncolumns; i++)
-		if (hp_key_method(
-				input->key, i,
-				TupleDescAttr(scan->fields, input->key_fields[i])->atttypid) ==
-			HP_KEY_OTHER)
+	for (int i = 0; i < scan->input->key->ncolumns; i++)
+		if (hp_scan_key_method(scan, i) == HP_KEY_OTHER)
 			return false;
 	return true;
 }

@@ -264,7 +264,6 @@ hp_upkeep_main(Datum argument)
 		forget_dropped_databases(wishes, count);
 	for (int i = 0; i < count; i++)
 		if (wishes[i].table.database == database &&
-			(i == 0 || memcmp(&wishes[i].table, &wishes[i - 1].table,
-							  sizeof(HpTableName)) != 0))
+			(i == 0 || !hp_is_same_table(wishes[i].table, wishes[i - 1].table)))
 			keep_table_up_in_transaction(wishes[i].table);
 }

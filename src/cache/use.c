@@ -223,9 +223,7 @@ describe_key(HpKeyStep *step, const HpScan *scan)
 	for (int i = 0; i < input->key->ncolumns; i++)
 	{
 		step->columns[i] = input->key_fields[i];
-		step->methods[i] = hp_key_method(
-			input->key, i,
-			TupleDescAttr(scan->fields, input->key_fields[i])->atttypid);
+		step->methods[i] = hp_scan_key_method(scan, i);
 	}
 }
 

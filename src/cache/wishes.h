@@ -27,6 +27,12 @@ typedef struct HpWish
 /* A table of the current database. */
 extern HpTableName hp_table_name(Oid relid, HpLocation location);
 
+static inline bool
+hp_is_same_table(HpTableName a, HpTableName b)
+{
+	return memcmp(&a, &b, sizeof(a)) == 0;
+}
+
 extern bool hp_wishes_exist(void);
 
 /* False if the server has no shared memory to spare. */

@@ -127,6 +127,15 @@ hp_scan_open(HpCall *call, const HpSourceArgument *source, List *key,
 	return scan;
 }
 
+HpKeyMethod
+hp_scan_key_method(const HpScan *scan, int column)
+{
+	int field = scan->input->key_fields[column];
+
+	return hp_key_method(scan->input->key, column,
+						 TupleDescAttr(scan->fields, field)->atttypid);
+}
+
 int
 hp_scan_processes(const HpScan *scan)
 {

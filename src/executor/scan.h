@@ -28,6 +28,9 @@ typedef struct HpScan
 extern HpScan *hp_scan_open(HpCall *call, const HpSourceArgument *source,
 							List *key, List *values, HpHash hash);
 
+/* How a pipeline would hash this column of the key. */
+extern HpKeyMethod hp_scan_key_method(const HpScan *scan, int column);
+
 /* For the scan's ranges as they now are. */
 extern int hp_scan_processes(const HpScan *scan);
 extern double hp_scan_rows_to_read(const HpScan *scan);

@@ -26,6 +26,7 @@
 #include "client/supervisor.h"
 #include "compat.h"
 
+#include "routing/parent.h"
 #include "settings.h"
 #include "sql/arguments.h"
 #include "sql/result.h"
@@ -106,16 +107,10 @@ static List *
 owned_family(FunctionCallInfo fcinfo)
 {
 	Oid relid = DatumGetObjectId(hp_arg_not_null(fcinfo, 0, "relation"));
-	Relation relation = try_relation_open(relid, AccessShareLock);
-	char kind;
+	Relation relation = hp_open_table(relid, AccessShareLock);
+	char kind = relation->rd_rel->relkind;
 
-	if (relation == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relid));
-	kind = relation->rd_rel->relkind;
-	if (!hp_owns_relation(relid, GetUserId()))
-		aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(kind),
-					   RelationGetRelationName(relation));
+	hp_check_owner(relid);
 	if (kind != RELKIND_RELATION && kind != RELKIND_MATVIEW &&
 		kind != RELKIND_PARTITIONED_TABLE && kind != RELKIND_FOREIGN_TABLE)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
