@@ -4,6 +4,10 @@
  *
  * The service has no policy.  Backends know what was asked for and what has
  * changed, so they say what to keep, and they evict when it answers FULL.
+ *
+ * Backends take turns at a table under a lock, and connect anew for each turn.
+ * One that is cancelled gives up the lock while its request may still be on its
+ * way here.  So a request is void once a later connection has sent a KEEP.
  */
 #include <search.h>
 #include <stdlib.h>
@@ -158,7 +162,8 @@ free_table(HpCachedTable *table)
 }
 
 static size_t
-replace_table(const HpKeep *keep, const int16_t *attnums)
+replace_table(const HpClient *client, const HpKeep *keep,
+			  const int16_t *attnums)
 {
 	HpCachedTable *table = NULL;
 	HpCachedTable *old;
@@ -166,8 +171,16 @@ replace_table(const HpKeep *keep, const int16_t *attnums)
 
 	hp_cache_lock();
 	old = find_any_version(&keep->name);
+	if (old != NULL && old->kept_by > client->serial)
+	{
+		hp_cache_unlock();
+		return 0;
+	}
 	if (keep->ncolumns > 0 && (old != NULL || !keep->only_drop))
+	{
 		table = create_table(keep, attnums, old);
+		table->kept_by = client->serial;
+	}
 	if (old != NULL)
 	{
 		freed = hand_over(old, table);
@@ -213,7 +226,7 @@ hp_serve_keep(HpClient *client)
 	if (account == NULL)
 		return hp_decline(client, HP_REPLY_REFUSED, reply.text.text);
 
-	reply.amount = replace_table(keep, attnums);
+	reply.amount = replace_table(client, keep, attnums);
 	if (reply.amount > 0)
 	{
 		hp_begin_work(account->engine);
@@ -225,8 +238,8 @@ hp_serve_keep(HpClient *client)
 
 /* Put a segment, or none for now, in the place that the message names. */
 static HpReplyKind
-install(const HpSegmentMessage *message, const HpAccount *account,
-		HpSegment *segment)
+install(const HpClient *client, const HpSegmentMessage *message,
+		const HpAccount *account, HpSegment *segment)
 {
 	const HpSegmentHeader *header = message->header;
 	HpReplyKind outcome = HP_REPLY_DONE;
@@ -234,7 +247,8 @@ install(const HpSegmentMessage *message, const HpAccount *account,
 
 	hp_cache_lock();
 	table = hp_cache_find(&header->name, &header->version);
-	if (table == NULL || header->number >= table->nsegments ||
+	if (table == NULL || table->kept_by > client->serial ||
+		header->number >= table->nsegments ||
 		header->ncolumns != table->ncolumns ||
 		memcmp(message->attnums, table->attnums,
 			   table->ncolumns * sizeof(int16_t)) != 0)
@@ -275,14 +289,15 @@ hp_serve_store(HpClient *client)
 	 * The old segment goes first, so that a full cache can be brought up to
 	 * date.
 	 */
-	outcome = install(&message, account, NULL);
+	outcome = install(client, &message, account, NULL);
 	if (outcome == HP_REPLY_DONE)
 	{
 		HpSegment *segment = hp_segment_create(&message, account);
 
 		if (segment == NULL)
 			hp_service.shortages++;
-		outcome = segment ? install(&message, account, segment) : HP_REPLY_FULL;
+		outcome = segment ? install(client, &message, account, segment) :
+							HP_REPLY_FULL;
 	}
 
 	if (outcome == HP_REPLY_DONE)

@@ -12,6 +12,7 @@ typedef struct HpCachedTable
 {
 	HpTableName name;
 	HpTableVersion version;
+	uint64_t kept_by; /* the serial of the client whose KEEP made it */
 	uint32_t ncolumns;
 	int16_t *attnums; /* ascending */
 	uint64_t *rows_served;

@@ -13,6 +13,7 @@
 typedef struct HpClient
 {
 	int peer;
+	uint64_t serial; /* higher for a later connection */
 	bool hung_up;
 	HpRequest request; /* the latest */
 	HpPayload payload; /* what is left of its payload */

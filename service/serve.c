@@ -151,9 +151,11 @@ check_user(const HpClient *client)
 void
 hp_serve_client(int peer)
 {
+	static uint64_t connections;
 	HpClient *client = hp_calloc(1, sizeof(HpClient));
 
 	client->peer = peer;
+	client->serial = ++connections;
 	hp_service.clients++;
 	if (!check_user(client) || !start_thread(client))
 		drop_client(client);

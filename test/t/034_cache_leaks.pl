@@ -33,10 +33,13 @@ BEGIN
 	END LOOP;
 END $$;
 CREATE PROCEDURE loads(n int) LANGUAGE plpgsql AS $$
+DECLARE
+	loaded record;
 BEGIN
 	FOR i IN 1 .. n LOOP
-		ASSERT (SELECT min(row_count) FROM hashpart_cache('medium')) = 20000;
-		ASSERT hashpart_uncache('medium') > 0;
+		SELECT min(row_count), max(reason) INTO loaded FROM hashpart_cache('medium');
+		ASSERT loaded.min = 20000, 'the load gave ' || loaded;
+		ASSERT hashpart_uncache('medium') > 0, 'nothing was freed';
 	END LOOP;
 END $$;
 SQL
@@ -46,31 +49,34 @@ $session->set_query_timer_restart;
 my $backend = $session->query_safe('SELECT pg_backend_pid()');
 my $service = service_pid();
 
-# Timeouts of 1 to 10 ms strike at every step.
-sub cancel
+# Timeouts of 1 to 10 ms strike at every step.  Each ends with its statement's
+# transaction, so it cannot strike the next SET.
+sub all_cancelled
 {
 	my ($count, $statement) = @_;
-
-	$session->query(
+	my $output = $session->query(
 		join '',
-		map({ sprintf "SET statement_timeout = %d;\n%s;\n", 1 + $_ % 10, $statement }
-			1 .. $count),
-		"RESET statement_timeout;\n" x 3);
-	my $cancels = () = $session->{stderr} =~ /statement timeout/g;
+		map { sprintf "SET LOCAL statement_timeout = %d \\; %s;\n", 1 + $_ % 10, $statement }
+		  1 .. $count);
+	my @errors = $session->{stderr} =~ /ERROR: +(.*)/g;
+	my @others = grep { !/statement timeout/ } @errors;
+
 	$session->{stderr} = '';
-	return $cancels;
+	return 1 if @errors == $count && !@others;
+	diag join "\n", @errors - @others . " of $count were cancelled", @others, $output;
+	return 0;
 }
 
 my %work = (
 	calls => sub { $session->query_safe("CALL calls($_[0] * 10)") eq '' },
 	loads => sub { $session->query_safe("CALL loads($_[0])") eq '' },
 	'cancelled streams' => sub {
-		cancel($_[0], <<~'SQL') >= $_[0];
-			SELECT pg_sleep(1) FROM hashpart_scan('large', 'k', 64) AS (p int, o int8, v int8[])
+		all_cancelled($_[0], <<~'SQL');
+			SELECT pg_sleep(600) FROM hashpart_scan('large', 'k', 64) AS (p int, o int8, v int8[])
 			SQL
 	},
 	'cancelled loads' => sub {
-		my $all = cancel($_[0], 'CALL loads(1000)') >= $_[0];
+		my $all = all_cancelled($_[0], 'CALL loads(1000000)');
 
 		sql("SELECT hashpart_uncache('medium')");
 		return $all;
@@ -80,6 +86,7 @@ my %work = (
 sub stays_flat
 {
 	my ($work) = @_;
+	my @growth;
 
 	for (1 .. 20)
 	{
@@ -91,8 +98,9 @@ sub stays_flat
 		await(sub { resources($service)->{descriptors} <= $before{$service}{descriptors} });
 		my @grown = grep { has_grown($before{$_}, resources($_)) } $backend, $service;
 		return 1 unless @grown;
-		note explain map { ($before{$_}, resources($_)) } @grown;
+		push @growth, map { ($before{$_}, resources($_)) } @grown;
 	}
+	diag explain @growth;
 	return 0;
 }
 

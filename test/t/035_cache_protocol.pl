@@ -278,6 +278,17 @@ like(ask(MockClient->new($node), 'PATCH'), qr/^REFUSED/, 'a PATCH needs a query'
 like(ask(ready_for('STORE'), 'STORE', @$_), qr/^REFUSED/, "no place for another $_->[0]")
   for [ number => 1 ], [ attnums => [2] ];
 
+{
+	my ($dropper, $loader) = map { MockClient->new($node) } 1 .. 2;
+
+	# As if both were cancelled, and their requests overtaken by the next load's
+	ask(ready_for($_), $_) for qw(KEEP STORE);
+	ask($dropper, 'KEEP', attnums => []);
+	counts_right('a KEEP that was overtaken drops nothing');
+	ask($loader, 'STORE', data => pack 'x8');
+	counts_right('a STORE that was overtaken replaces nothing');
+}
+
 counts_right("the mock's table is intact");
 is(served('t'), 'all', 'so is the real one');
 is(service_pid(), $pid, 'one service saw all of this through');
