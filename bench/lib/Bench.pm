@@ -18,6 +18,10 @@
 #   spills     whether hashpart must, or must not, use temporary files
 #   cached     the least share of the rows that must come from the cache; without
 #              this option hashpart.cache is off
+#   same       a function that compares two results, if they need not be equal
+#   describe   a function of the session and the SQL that says what hashpart did,
+#              in place of the checks and figures of hashpart_last_run()
+#   connection a session with another database, to use in place of a new one
 package Bench;
 
 use strict;
@@ -159,7 +163,7 @@ sub run_once
 	my ($ms, $result) = $session->timed_query($variant->{sql});
 	my $workers = workers_logged_since($position);
 
-	if ($variant->{engine})
+	if ($variant->{engine} && !$variant->{describe})
 	{
 		my $json = $session->query(
 			'SELECT to_jsonb(r) || to_jsonb(c) FROM hashpart_last_run() r, hashpart_last_cache_use() c');
@@ -174,11 +178,14 @@ sub check_run
 	my ($variant, $run, $plan) = @_;
 	my $planned = max($variant->{engine} && $variant->{parallel} ? 1 : 0,
 		$plan =~ /Workers Planned: (\d+)/g);
+	my $same = $variant->{same} // sub { $_[0] eq $_[1] };
+
+	die "returned $run->{result}, not $variant->{expect}\n"
+	  unless $same->($variant->{expect}, $run->{result});
+	return if $variant->{describe};
 
 	die "launched $run->{workers} workers\n"
 	  if $run->{workers} < min($planned, workers());
-	die "returned $run->{result}, not $variant->{expect}\n"
-	  if $run->{result} ne $variant->{expect};
 	return unless $variant->{engine};
 
 	die "did not use hashpart\n" unless $run->{engine};
@@ -196,12 +203,12 @@ sub check_run
 sub measure
 {
 	my ($variant) = @_;
-	my $session = session(
+	my $session = $variant->{connection} // session(
 		%{ $variant->{set} },
 		'hashpart.cache' => defined $variant->{cached} ? 'manual' : 'off',
 		$variant->{engine} ? ('hashpart.engine' => $variant->{engine}) : ());
 	my $plan =
-		$variant->{sql} =~ /^\s*(?:SELECT|WITH|INSERT)\b/i
+		!$variant->{connection} && $variant->{sql} =~ /^\s*(?:SELECT|WITH|INSERT)\b/i
 	  ? $session->query("EXPLAIN $variant->{sql}")
 	  : '';
 	my @runs;
@@ -216,6 +223,8 @@ sub measure
 		last if $runs[-1]{ms} > $SLOW_MS;
 	}
 	my ($best) = sort { $a->{ms} <=> $b->{ms} } @runs;
+	$best->{note} = $variant->{describe}->($session, $variant->{sql})
+	  if $variant->{describe};
 	return { %$best, runs => scalar @runs };
 }
 

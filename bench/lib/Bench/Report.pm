@@ -9,7 +9,7 @@ our @PHASES = qw(plan read partition store join output);
 my @CSV_COLUMNS = (
 	qw(suite case variant engine rows ms runs speedup workers spilled_bytes
 	  cached_rows checked_pages),
-	map { "${_}_ms" } @PHASES);
+	(map { "${_}_ms" } @PHASES), 'note');
 
 my ($suite, $case, @problems);
 
@@ -55,6 +55,7 @@ sub details
 	my ($figure) = @_;
 	my @details;
 
+	push @details, $figure->{note} if $figure->{note};
 	push @details, "$figure->{workers} workers" if $figure->{workers};
 	push @details, sprintf '%.0f MB spilled', $figure->{spilled_bytes} / 2**20
 	  if $figure->{spilled_bytes};

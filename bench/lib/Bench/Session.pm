@@ -9,13 +9,21 @@ use Time::HiRes qw(clock_gettime CLOCK_MONOTONIC);
 
 my $END_OF_RESULT = '--end-of-result--';
 
+# Starts an SQL shell, in which the command $echo prints a line.
+sub run
+{
+	my ($class, $echo, @program) = @_;
+	my $self = bless { echo => $echo }, $class;
+
+	$self->{pid} = open2($self->{output}, $self->{input}, @program);
+	return $self;
+}
+
 sub new
 {
 	my ($class, %settings) = @_;
-	my $self = bless {}, $class;
+	my $self = $class->run('\echo', qw(psql -XAtq -v ON_ERROR_STOP=1));
 
-	$self->{pid} =
-	  open2($self->{output}, $self->{input}, qw(psql -XAtq -v ON_ERROR_STOP=1));
 	$self->query(
 		join ';',
 		'SET log_min_messages = warning',
@@ -29,7 +37,7 @@ sub start
 {
 	my ($self, $sql) = @_;
 
-	print { $self->{input} } "$sql\n;\n\\echo $END_OF_RESULT\n";
+	print { $self->{input} } "$sql\n;\n$self->{echo} $END_OF_RESULT\n";
 	return;
 }
 

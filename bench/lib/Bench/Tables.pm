@@ -8,7 +8,7 @@ use Exporter qw(import);
 
 use Bench qw(engines reference_rows session sql workers);
 
-our @EXPORT_OK = qw(cache_table make_table reference_tables);
+our @EXPORT_OK = qw(cache_table drop_cached make_table reference_tables);
 
 # make_table('t', 1000, 'g % 10 AS k, g AS v') has a row for each int8 g from 1
 # to 1000, in no fixed order.  It is frozen, analyzed and in shared buffers.
@@ -53,15 +53,36 @@ sub cache_table
 	return;
 }
 
+# Frees the cache's memory at once, which DROP alone would not.
+sub drop_cached
+{
+	my (@names) = @_;
+
+	sql("SELECT hashpart_uncache('$_'); DROP TABLE $_") for @names;
+	return;
+}
+
 # r (k, v) has unique keys, and s (k, v) four times the rows, each of which
-# matches one of them.  Without arguments, makes both.
+# matches one of them.  Without arguments, makes both; the rest are variants.
 sub reference_tables
 {
 	my (@names) = @_;
 	my $keys = int(reference_rows() / 4);
+	my $random = '(hashint8(g)::int8 + 2147483648)';
+
+	# The key of rank n has a share of the rows that is in proportion to 1 / n.
+	my $zipf = "floor($keys ^ ($random / 4294967296::float8))::int8 % $keys";
 	my %definitions = (
 		r => [ $keys, "(g - 1) * 7919 % $keys AS k, g - 1 AS v" ],
-		s => [ 4 * $keys, "(hashint8(g)::int8 + 2147483648) % $keys AS k, g AS v" ]);
+		s => [ 4 * $keys, "$random % $keys AS k, g AS v" ],
+		s_zipf => [ 4 * $keys, "$zipf AS k, g AS v" ],
+		r_text => [ $keys, "'key-' || (g - 1) * 7919 % $keys AS k, g - 1 AS v" ],
+		s_text => [ 4 * $keys, "'key-' || $random % $keys AS k, g AS v" ],
+		third => [ $keys, "(g - 1) * 104729 % $keys AS k, g AS v" ],
+		grouped => [ 4 * $keys, <<~"SQL" ]);
+			g AS v, 1 AS one, ($random % 100)::int AS hundred, ($random % 10000)::int AS myriad,
+			($random % $keys)::int AS many, CASE WHEN g % 10 = 0 THEN $random % $keys ELSE 0 END::int AS hot
+			SQL
 
 	for my $name (@names ? @names : qw(r s))
 	{
