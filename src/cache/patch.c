@@ -82,7 +82,7 @@ engines_hash_key(const HpScan *scan)
 	for (int i = 0; i < scan->input->key->ncolumns; i++)
 		if (hp_scan_key_method(scan, i) == HP_KEY_OTHER)
 			return false;
-	return true;
+	return scan->input->key->start == 0;
 }
 
 static double

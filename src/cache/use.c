@@ -153,6 +153,8 @@ scan_obstacle(const HpScan *scan)
 		return "the source does more than pick columns from tables";
 	if (IsolationIsSerializable())
 		return "the transaction is serializable";
+	if (scan->input->key->start != 0)
+		return "the cache does not serve the hash mix64:N";
 	return NULL;
 }
 
@@ -218,6 +220,7 @@ describe_key(HpKeyStep *step, const HpScan *scan)
 	const HpInput *input = scan->input;
 
 	StaticAssertStmt(PARTITION_MAX_KEYS <= HP_MAX_KEYS, "keys must fit");
+	Assert(input->key->start == 0);
 	step->hash = input->key->hash;
 	step->count = input->key->ncolumns;
 	for (int i = 0; i < input->key->ncolumns; i++)

@@ -16,7 +16,6 @@ add_hashes(HpFieldSource *self, HpBatch *batch, uint32 count)
 	uint64 *hashes = (uint64 *) words->entries + batch->count;
 	MemoryContext caller = MemoryContextSwitchTo(self->hash_context);
 
-	memset(hashes, 0, count * sizeof(uint64));
 	for (int i = 0; i < input->key->ncolumns; i++)
 	{
 		const HpField *field = &self->fields[input->key_fields[i]];

@@ -14,8 +14,9 @@
 static bool
 engine_can_hash(const HpKey *key)
 {
-	return key->ncolumns == 1 && (key->columns[0].word == HP_WORD_INT32 ||
-								  key->columns[0].word == HP_WORD_INT64);
+	return key->ncolumns == 1 && key->start == 0 &&
+		   (key->columns[0].word == HP_WORD_INT32 ||
+			key->columns[0].word == HP_WORD_INT64);
 }
 
 static int *

@@ -6,7 +6,11 @@
 
 #include "access/hash.h"
 #include "catalog/partition.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "commands/defrem.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -14,6 +18,7 @@
 
 #include "compat.h"
 #include "source/key.h"
+#include "source/row_key.h"
 
 StaticAssertDecl(HP_POSTGRES_SEED == HASH_PARTITION_SEED, "wrong seed");
 
@@ -68,38 +73,152 @@ hp_key_set_function(HpKey *key, int column, Oid function, Oid collation)
 {
 	HpKeyColumn *target = &key->columns[column];
 
-	target->word = word_kind(function);
-	target->collation = collation;
+	*target = (HpKeyColumn){word_kind(function), collation};
 	fmgr_info(function, &target->extended_hash);
 }
 
+/* These call the default hash functions of the types that a value contains. */
+static bool
+hashes_contents(Oid function)
+{
+	return function == F_HASH_ARRAY_EXTENDED ||
+		   function == F_HASH_RECORD_EXTENDED ||
+		   function == F_HASH_RANGE_EXTENDED ||
+		   function == F_HASH_MULTIRANGE_EXTENDED;
+}
+
+static Oid
+cached_function(Oid type)
+{
+	return lookup_type_cache(type, TYPECACHE_HASH_EXTENDED_PROC)
+		->hash_extended_proc;
+}
+
+/*
+ * The type cache is no substitute for the catalog.  It disowns a class whose
+ * equality is not the type's usual one, but only if it has looked that up.
+ */
+static Oid
+class_function(Oid base, Oid opclass)
+{
+	Oid family;
+	Oid input;
+	Oid function;
+
+	/* Finding the default class takes a scan, which a built-in type can skip.
+	 */
+	if (!OidIsValid(opclass) && base < FirstGenbkiObjectId &&
+		OidIsValid(cached_function(base)))
+		return cached_function(base);
+
+	if (!OidIsValid(opclass))
+		opclass = GetDefaultOpClass(base, HASH_AM_OID);
+	if (!get_opclass_opfamily_and_input_type(opclass, &family, &input))
+		return InvalidOid;
+	function = get_opfamily_proc(family, input, input, HASHEXTENDED_PROC);
+
+	/* The cache does know whether the contents can be hashed. */
+	return hashes_contents(function) && !OidIsValid(cached_function(base)) ?
+			   InvalidOid :
+			   function;
+}
+
 void
-hp_key_set_type(HpKey *key, int column, Oid type, Oid collation,
-				const char *what)
+hp_key_set_class(HpKey *key, int column, Oid type, Oid collation, Oid opclass,
+				 const char *what)
 {
 	Oid base = getBaseType(type);
-	bool is_integer = base == INT2OID || base == INT4OID || base == INT8OID;
-	Oid function = lookup_type_cache(base, TYPECACHE_HASH_EXTENDED_PROC)
-					   ->hash_extended_proc;
+	Oid function = class_function(base, opclass);
+	bool is_integer = (base == INT2OID || base == INT4OID || base == INT8OID) &&
+					  word_kind(function) != HP_WORD_NONE;
 
+	if (key->hash == HP_HASH_IDENTITY && !is_integer)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATATYPE_MISMATCH),
+			 errmsg("hash \"identity\" cannot take %s of type %s", what,
+					format_type_be(type)),
+			 errdetail(
+				 "It takes smallint, integer or bigint, under the default operator class.")));
 	if (!OidIsValid(function))
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_UNDEFINED_FUNCTION),
 			 errmsg("cannot hash %s of type %s", what, format_type_be(type)),
-			 errdetail("The type has no extended hash function."),
+			 OidIsValid(opclass) ?
+				 errdetail(
+					 "The operator class has no extended hash function.") :
+				 errdetail("The type has no extended hash function."),
 			 errhint("Cast it to a type that PARTITION BY HASH accepts.")));
-	if (key->hash == HP_HASH_IDENTITY && !is_integer)
-		ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),
-						errmsg("hash \"identity\" cannot take %s of type %s",
-							   what, format_type_be(type)),
-						errdetail("It takes smallint, integer or bigint.")));
 
 	hp_key_set_function(key, column, function, collation);
 
 	/* mix64 is defined on the hash of a date, say, and not on its word. */
 	if (key->hash == HP_HASH_MIX64 && !is_integer)
 		key->columns[column].word = HP_WORD_NONE;
+}
+
+void
+hp_key_set_type(HpKey *key, int column, Oid type, Oid collation,
+				const char *what)
+{
+	if (type == RECORDOID && key->hash != HP_HASH_IDENTITY)
+		key->columns[column].row = hp_row_key_create(key->hash);
+	else if (type == UNKNOWNOID)
+	{
+		hp_key_set_class(key, column, TEXTOID, DEFAULT_COLLATION_OID,
+						 InvalidOid, what);
+		key->columns[column].is_literal = true;
+	}
+	else
+		hp_key_set_class(key, column, type, collation, InvalidOid, what);
+}
+
+static List *
+contained_types(Oid base)
+{
+	TupleDesc columns;
+	List *types = NIL;
+
+	if (type_is_range(base))
+		return list_make1_oid(get_range_subtype(base));
+	if (type_is_multirange(base))
+		return list_make1_oid(get_multirange_range(base));
+	if (!type_is_rowtype(base))
+		return list_make1_oid(get_element_type(base));
+
+	columns = lookup_rowtype_tupdesc(base, -1);
+	for (int i = 0; i < columns->natts; i++)
+		if (!TupleDescAttr(columns, i)->attisdropped)
+			types = lappend_oid(types, TupleDescAttr(columns, i)->atttypid);
+	ReleaseTupleDesc(columns);
+	return types;
+}
+
+static char
+parallel_hazard(Oid function, Oid type)
+{
+	char worst = func_parallel(function);
+	ListCell *cell;
+
+	foreach(cell, hashes_contents(function) ?
+					  contained_types(getBaseType(type)) :
+					  NIL)
+	{
+		Oid inner = lfirst_oid(cell);
+		char hazard = parallel_hazard(cached_function(inner), inner);
+
+		if (worst == PROPARALLEL_SAFE || hazard == PROPARALLEL_UNSAFE)
+			worst = hazard;
+	}
+	return worst;
+}
+
+char
+hp_key_parallel_hazard(const HpKey *key, int column, Oid type)
+{
+	Assert(key->columns[column].row == NULL);
+	return parallel_hazard(key->columns[column].extended_hash.fn_oid, type);
 }
 
 HpKeyMethod
@@ -111,10 +230,11 @@ hp_key_method(const HpKey *key, int column, Oid type)
 
 	if (source->word != HP_WORD_NONE && key->hash != HP_HASH_POSTGRES)
 		return HP_KEY_RAW;
-	if (word_kind(function) != HP_WORD_NONE || base == BOOLOID)
+	if (word_kind(function) != HP_WORD_NONE)
 		return HP_KEY_INTEGER;
-	if (base == BYTEAOID)
-		return HP_KEY_TEXT;
+	if ((base == BOOLOID || base == BYTEAOID) &&
+		function == cached_function(base))
+		return base == BOOLOID ? HP_KEY_INTEGER : HP_KEY_TEXT;
 
 	switch (function)
 	{
@@ -166,8 +286,13 @@ hp_key_combine(HpKey *key, int column, uint64 row_hash, Datum value)
 
 	if (source->word == HP_WORD_NONE)
 	{
-		uint64 hash = hp_key_call_function(key, column, value);
+		uint64 hash;
 
+		if (source->row != NULL)
+			return hp_row_key_combine(source->row, row_hash, value);
+		if (source->is_literal)
+			value = CStringGetTextDatum(DatumGetCString(value));
+		hash = hp_key_call_function(key, column, value);
 		return key->hash == HP_HASH_MIX64 ? hp_mix64_combine(row_hash, hash) :
 											hp_postgres_combine(row_hash, hash);
 	}
@@ -186,6 +311,14 @@ hp_key_combine_many(HpKey *key, int column, uint64 *row_hashes,
 					const Datum *values, const bool *nulls, uint32 count)
 {
 	HpWordKind word = key->columns[column].word;
+
+	if (column == 0)
+	{
+		uint64 start = key->start;
+
+		for (uint32 i = 0; i < count; i++)
+			row_hashes[i] = start;
+	}
 
 	/* The usual key of a join is worth a loop without calls. */
 	if (key->hash == HP_HASH_MIX64 && word != HP_WORD_NONE && nulls == NULL)
