@@ -47,7 +47,9 @@ sub catalog
 
 	return $node->safe_psql($database, <<~'SQL');
 		SELECT pg_describe_object(classid, objid, 0), obj_description(objid, classid::regclass::name),
-			pg_get_functiondef(p.oid), p.proacl, pg_get_viewdef(c.oid), c.relacl, e.extversion
+			CASE WHEN p.prokind <> 'a' THEN pg_get_functiondef(p.oid) END,
+			(SELECT to_jsonb(a) FROM pg_aggregate a WHERE aggfnoid = p.oid),
+			p.proacl, pg_get_viewdef(c.oid), c.relacl, e.extversion
 		FROM pg_depend JOIN pg_extension e ON e.oid = refobjid AND extname = 'hashpart'
 			LEFT JOIN pg_proc p ON classid = 'pg_proc'::regclass AND p.oid = objid
 			LEFT JOIN pg_class c ON classid = 'pg_class'::regclass AND c.oid = objid
