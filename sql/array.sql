@@ -37,6 +37,7 @@ CREATE TEMP VIEW checks AS
 SELECT p, pg_temp.agrees(array_agg(hashint4(g)), p, 'postgres') AS int4,
        pg_temp.agrees(array_agg(nullif(hashint4extended(g, 0), hashint4extended(20000, 0))), p, 'mix64') AS int8,
        pg_temp.agrees(array_agg(nullif(g % 300 - 150, 0)), p, 'identity') AS identity,
+       pg_temp.agrees(array_agg(nullif(g, 20000)), p, 'mix64:7') AS level,
        pg_temp.agrees(array_agg(nullif(g % 5000, 0)::text), p, 'postgres') AS text
 FROM generate_series(1, 30000) g, unnest('{1, 1000, 40001}'::int[]) p
 GROUP BY p ORDER BY p;

@@ -137,3 +137,34 @@ AS 'MODULE_PATHNAME', 'hashpart_of_untyped' LANGUAGE C STABLE PARALLEL SAFE;
 
 COMMENT ON FUNCTION hashpart_of(regclass, hashpart_untyped[]) IS
 'the leaf table in which INSERT would put a key of untyped literals or parameters';
+
+-- Join prototypes
+
+CREATE FUNCTION hashpart_take(source anyarray, positions int[])
+RETURNS anyarray
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 100;
+
+COMMENT ON FUNCTION hashpart_take IS
+'the elements of an array at some positions, which start at 1';
+
+CREATE FUNCTION hashpart_concat_step(internal, anyarray) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+
+CREATE FUNCTION hashpart_concat_final(internal, anyarray) RETURNS anyarray
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+
+-- With no combine function, a query's aggregates all see its rows in one order.
+CREATE AGGREGATE hashpart_concat(batch anyarray) (
+    SFUNC = hashpart_concat_step, STYPE = internal,
+    FINALFUNC = hashpart_concat_final, FINALFUNC_EXTRA, PARALLEL = SAFE);
+
+COMMENT ON FUNCTION hashpart_concat_step IS 'aggregate transition function';
+COMMENT ON FUNCTION hashpart_concat_final IS 'aggregate final function';
+COMMENT ON AGGREGATE hashpart_concat(anyarray) IS 'append arrays to one another';
+
+CREATE FUNCTION hashpart_hash(hash text, VARIADIC key "any")
+RETURNS bigint
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+
+COMMENT ON FUNCTION hashpart_hash IS
+'the 64 bits of which a key''s partition is the remainder';

@@ -1,4 +1,4 @@
--- hashpart_id() and hashpart_id_using()
+-- hashpart_id(), hashpart_id_using() and hashpart_hash()
 
 -- Partition ids are stored, so these values may never change.
 SELECT k, hashpart_id(3, k) AS p3, hashpart_id(8, k) AS p8,
@@ -34,6 +34,27 @@ SELECT bool_and(hashpart_id_using('mix64', p, k::int2) = pg_temp.mix(0, k) % p) 
        bool_and(hashpart_id_using('mix64', p, k, NULL, 7) =
                 pg_temp.mix(pg_temp.mix(0, k), 7) % p) AS columns
 FROM generate_series(-20, 20) k, unnest('{1, 3, 1024, 16777215}'::int[]) p;
+
+-- mix64:N starts at the finalizer of N, which is mix() less its constant.
+SELECT n, bool_and(pg_temp.unsigned(hashpart_hash(hash, k)) = pg_temp.mix(start, k)) AS int4,
+       bool_and(pg_temp.unsigned(hashpart_hash(hash, NULL, k::text, 7)) =
+                pg_temp.mix(pg_temp.mix(start, hashtextextended(k::text, 1)), 7)) AS columns,
+       bool_and(pg_temp.unsigned(hashpart_hash(hash, NULL)) = start) AS null_key,
+       bool_and(hashpart_id_using(hash, 1000, k) = pg_temp.mix(start, k) % 1000) AS id,
+       bool_and(hashpart_hash(hash, k) = hashpart_hash('mix64', k)) AS is_mix64
+FROM generate_series(-20, 20) k, unnest('{0, 1, 2, 4294967296, 9223372036854775807}'::int8[]) n,
+     concat('mix64:', n) hash, pg_temp.mix(18446744073709551616 - 11400714819323198485, n) start
+GROUP BY n ORDER BY n;
+
+-- The hash is unsigned, except under identity.
+CREATE TEMP TABLE routed (k int, v text) PARTITION BY HASH (k, v);
+SELECT bool_and(satisfies_hash_partition('routed'::regclass, 1000,
+           (pg_temp.unsigned(hashpart_hash('postgres', k, k::text)) % 1000)::int, k, k::text)) AS postgres,
+       bool_and(hashpart_hash('postgres', k) & 63 = hashpart_id(64, k)) AS low_bits,
+       bool_or(hashpart_hash('postgres', k) < 0) AS top_bit,
+       bool_and(hashpart_hash('identity', k::int2) = k) AS identity,
+       bool_and(hashpart_hash('mix64:3', VARIADIC ARRAY[k, 1]) = hashpart_hash('mix64:3', k, 1)) AS spread
+FROM generate_series(-20, 20) k;
 
 -- identity rounds down, and each row may have its own hash and modulus
 SELECT bool_and(hashpart_id_using('identity', p, k) = (k % p + p) % p)

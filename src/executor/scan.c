@@ -20,7 +20,7 @@
 /* A team's state.  The scan's fields follow, and then the other parts. */
 typedef struct SharedScan
 {
-	HpHash hash;
+	HpNamedHash hash;
 	int nvalues;
 	int nkeys;
 	int key_fields[PARTITION_MAX_KEYS];
@@ -29,18 +29,20 @@ typedef struct SharedScan
 } SharedScan;
 
 static HpInput *
-make_input(TupleDesc fields, HpHash hash, const int *key_fields, int nkeys,
+make_input(TupleDesc fields, HpNamedHash hash, const int *key_fields, int nkeys,
 		   int nvalues)
 {
-	HpKey *key = hp_key_create(hash, nkeys);
+	HpKey *key = hp_key_create(hash.kind, nkeys);
 	int *value_fields = palloc(nvalues * sizeof(int));
 
+	key->start = hash.start;
 	for (int i = 0; i < nkeys; i++)
 	{
 		Form_pg_attribute field = TupleDescAttr(fields, key_fields[i]);
 
-		hp_key_set_type(key, i, field->atttypid, field->attcollation,
-						psprintf("column \"%s\"", NameStr(field->attname)));
+		hp_key_set_class(key, i, field->atttypid, field->attcollation,
+						 InvalidOid,
+						 psprintf("column \"%s\"", NameStr(field->attname)));
 	}
 	for (int i = 0; i < nvalues; i++)
 		value_fields[i] = i;
@@ -95,7 +97,7 @@ any_toasted_values(List *range_table)
 
 HpScan *
 hp_scan_open(HpCall *call, const HpSourceArgument *source, List *key,
-			 List *values, HpHash hash)
+			 List *values, HpNamedHash hash)
 {
 	HpScan *scan = palloc0(sizeof(HpScan));
 	List *columns = list_copy(values);
@@ -175,7 +177,8 @@ HpMember *
 hp_scan_team(HpScan *scan, HpScanTeamPlan plan)
 {
 	const HpInput *input = scan->input;
-	SharedScan shared = {input->key->hash, input->nvalues,
+	SharedScan shared = {{input->key->hash, input->key->start},
+						 input->nvalues,
 						 input->key->ncolumns};
 	HpMember *leader;
 

@@ -26,7 +26,7 @@ typedef struct HpScan
 
 /* "key" and "values" list columns by name.  The values are all different. */
 extern HpScan *hp_scan_open(HpCall *call, const HpSourceArgument *source,
-							List *key, List *values, HpHash hash);
+							List *key, List *values, HpNamedHash hash);
 
 /* How a pipeline would hash this column of the key. */
 extern HpKeyMethod hp_scan_key_method(const HpScan *scan, int column);

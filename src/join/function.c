@@ -7,16 +7,23 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
 #include "sql/arguments.h"
+#include "sql/common_rows.h"
 #include "sql/result.h"
+#include "join/function.h"
 #include "join/pairs.h"
 
 /* The stored columns.  The key is stored only if it has to be compared. */
 #define POSITION_COLUMN 0
 #define KEY_COLUMN 1
+
+#define BATCHES_FOR_EACH_INPUT 4
+#define MAX_BATCH_PAIRS (1024 * 1024)
 
 typedef struct Equality
 {
@@ -30,16 +37,53 @@ typedef struct Positions
 {
 	HpSide side;
 	bool is_wanted;
-	Datum values[HP_JOIN_ROW_PAIRS];
-	bool nulls[HP_JOIN_ROW_PAIRS];
+	Datum *values;
+	bool *nulls;
 } Positions;
 
+/*
+ * Callers give each batch to hashpart_take(), which reads all of its source.
+ * That is linear only if batches grow with the arrays.
+ */
+int
+hp_pairs_in_a_batch(int keys)
+{
+	return Max(HP_JOIN_ROW_PAIRS,
+			   Min(keys / BATCHES_FOR_EACH_INPUT, MAX_BATCH_PAIRS));
+}
+
+/* Drop a word from the end of a list, unless it is the only one. */
+static List *
+without_last(List *words, const char *word)
+{
+	return list_length(words) > 1 && pg_strcasecmp(llast(words), word) == 0 ?
+			   list_delete_last(words) :
+			   words;
+}
+
+/* As in SQL, "left", "LEFT JOIN" and "left outer join" are one kind. */
 static HpJoinKind
 parse_kind(const char *name)
 {
+	char *rest = pstrdup(name);
+	List *words = NIL;
+	char *word;
+
+	while ((word = strtok_r(rest, " \t\n\r", &rest)) != NULL)
+		words = lappend(words, word);
+	words = without_last(words, "join");
+
 	for (HpJoinKind kind = HP_INNER_JOIN; kind <= HP_ANTI_JOIN; kind++)
-		if (pg_strcasecmp(name, hp_join_rules[kind].name) == 0)
+	{
+		if (words == NIL ||
+			pg_strcasecmp(linitial(words), hp_join_rules[kind].name) != 0)
+			continue;
+		if (kind == HP_LEFT_JOIN || kind == HP_RIGHT_JOIN ||
+			kind == HP_FULL_JOIN)
+			words = without_last(words, "outer");
+		if (list_length(words) == 1)
 			return kind;
+	}
 
 	ereport(
 		ERROR,
@@ -48,12 +92,6 @@ parse_kind(const char *name)
 		 errhint(
 			 "Use \"inner\", \"left\", \"right\", \"full\", \"semi\" or \"anti\".")));
 	pg_unreachable();
-}
-
-static int
-count_keys(ArrayType *array)
-{
-	return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
 }
 
 static bool
@@ -78,11 +116,6 @@ make_equality(TypeCacheEntry *type, Oid collation)
 {
 	Equality *equality = palloc(sizeof(Equality));
 
-	if (!OidIsValid(type->eq_opr))
-		ereport(ERROR,
-				(errcode(ERRCODE_UNDEFINED_FUNCTION),
-				 errmsg("could not identify an equality operator for type %s",
-						format_type_be(type->type_id))));
 	equality->function = &type->eq_opr_finfo;
 	equality->collation = collation;
 	equality->context = AllocSetContextCreate(
@@ -90,15 +123,52 @@ make_equality(TypeCacheEntry *type, Oid collation)
 	return equality;
 }
 
+/* The hash function of a type whose usual equality agrees with it. */
+static Oid
+joinable_hash(Oid type, Oid collation, const char *what)
+{
+	HpKey *key = hp_key_create(HP_HASH_MIX64, 1);
+	TypeCacheEntry *entry = lookup_type_cache(
+		getBaseType(type), TYPECACHE_EQ_OPR | TYPECACHE_HASH_OPFAMILY);
+
+	hp_key_set_class(key, 0, type, collation, InvalidOid, what);
+	if (!op_in_opfamily(entry->eq_opr, entry->hash_opf))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+			errmsg("cannot join %s of type %s", what, format_type_be(type)),
+			errdetail(
+				"The type's equality operator is not that of its default hash operator class."));
+	return key->columns[0].extended_hash.fn_oid;
+}
+
+/* Anonymous rows are first made to be of one type, and then hashed whole. */
+static Oid
+prepare_keys(ArrayType **arrays, Oid collation)
+{
+	TupleDesc row;
+
+	if (ARR_ELEMTYPE(arrays[0]) != RECORDOID &&
+		ARR_ELEMTYPE(arrays[1]) != RECORDOID)
+		return joinable_hash(ARR_ELEMTYPE(arrays[0]), collation, "keys");
+
+	row = hp_make_rows_common(arrays, HP_NUM_SIDES);
+	for (int i = 0; i < row->natts; i++)
+		joinable_hash(TupleDescAttr(row, i)->atttypid,
+					  TupleDescAttr(row, i)->attcollation,
+					  psprintf("key column %d", i + 1));
+	return F_HASH_RECORD_EXTENDED;
+}
+
 /* Set the join's inputs, estimate and test. */
 static void
-describe_sides(HpJoin *join, ArrayType *const *arrays, Oid collation)
+describe_sides(HpJoin *join, ArrayType **arrays, Oid collation)
 {
 	/* As hp_array_source() numbers them. */
 	static const int key_field = 0;
 	static const int stored_fields[] = {
 		[POSITION_COLUMN] = 1, [KEY_COLUMN] = 0};
 
+	Oid function = prepare_keys(arrays, collation);
 	TypeCacheEntry *type =
 		lookup_type_cache(ARR_ELEMTYPE(arrays[0]), TYPECACHE_EQ_OPR_FINFO);
 	HpKey *key = hp_key_create(HP_HASH_MIX64, 1);
@@ -107,11 +177,7 @@ describe_sides(HpJoin *join, ArrayType *const *arrays, Oid collation)
 	TupleDescInitEntry(fields, 1, "key", type->type_id, -1, 0);
 	TupleDescInitEntry(fields, 2, "position", INT4OID, -1, 0);
 
-	/* The first refuses what cannot be hashed; the second finds more words. */
-	hp_key_set_type(key, 0, type->type_id, collation, "keys");
-	hp_key_set_function(
-		key, 0, hp_join_hash_function(key->columns[0].extended_hash.fn_oid),
-		collation);
+	hp_key_set_function(key, 0, hp_join_hash_function(function), collation);
 	if (!hp_join_hash_is_exact(key, key, type->eq_opr))
 	{
 		join->test = keys_are_equal;
@@ -120,7 +186,7 @@ describe_sides(HpJoin *join, ArrayType *const *arrays, Oid collation)
 
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 	{
-		int rows = count_keys(arrays[side]);
+		int rows = hp_array_length(arrays[side]);
 		double key_bytes = join->test ? ARR_SIZE(arrays[side]) / (rows + 1) : 0;
 
 		join->inputs[side] =
@@ -180,15 +246,21 @@ put_row(ReturnSetInfo *result, Positions *columns, int count)
 }
 
 static void
-put_rows(ReturnSetInfo *result, const HpJoin *join, Positions *columns)
+put_rows(ReturnSetInfo *result, const HpJoin *join, Positions *columns,
+		 int capacity)
 {
 	HpJoiner *joiner = hp_joiner_create(join, HP_MAX_PAIRS);
 	const HpPairs *pairs;
 	int count = 0;
 
+	for (int i = 0; i < HP_NUM_SIDES; i++)
+	{
+		columns[i].values = palloc(capacity * sizeof(Datum));
+		columns[i].nulls = palloc(capacity * sizeof(bool));
+	}
 	while ((pairs = hp_joiner_next(joiner)) != NULL)
 	{
-		if (count + pairs->count > HP_JOIN_ROW_PAIRS)
+		if (count + pairs->count > capacity)
 		{
 			put_row(result, columns, count);
 			count = 0;
@@ -214,8 +286,8 @@ hashpart_join(PG_FUNCTION_ARGS)
 	ArrayType *right = hp_arg_array(fcinfo, 1, "right_keys");
 	HpJoinKind kind =
 		parse_kind(TextDatumGetCString(hp_arg_not_null(fcinfo, 2, "kind")));
-	bool builds_left = count_keys(left) < count_keys(right);
-	Positions *columns = palloc(HP_NUM_SIDES * sizeof(Positions));
+	bool builds_left = hp_array_length(left) < hp_array_length(right);
+	Positions columns[HP_NUM_SIDES];
 	ArrayType *arrays[HP_NUM_SIDES];
 	HpJoin join = {
 		.rule =
@@ -230,7 +302,8 @@ hashpart_join(PG_FUNCTION_ARGS)
 
 	describe_sides(&join, arrays, PG_GET_COLLATION());
 	read_sides(&join, arrays);
-	put_rows(result, &join, columns);
+	put_rows(result, &join, columns,
+			 hp_pairs_in_a_batch(hp_array_length(arrays[HP_PROBE])));
 	hp_store_close(join.store);
 	hp_call_end(join.call);
 

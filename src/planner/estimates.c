@@ -24,7 +24,7 @@
 #include "utils/syscache.h"
 #include "utils/varlena.h"
 
-#include "join/pairs.h"
+#include "join/function.h"
 #include "sql/column_list.h"
 #include "sql/scan.h"
 
@@ -234,7 +234,7 @@ join_rows(Call call)
 
 	if (left < 0 || right < 0)
 		return UNKNOWN;
-	return ceil(Max(left, right) / HP_JOIN_ROW_PAIRS);
+	return ceil(Max(left, right) / hp_pairs_in_a_batch((int) Max(left, right)));
 }
 
 #define SUPPORT_FUNCTION(name, estimate)                                       \

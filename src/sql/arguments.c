@@ -5,7 +5,9 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "common/int.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
@@ -69,6 +71,19 @@ hp_arg_array(FunctionCallInfo fcinfo, int number, const char *name)
 	return array;
 }
 
+void
+hp_arg_refuse_vector(FunctionCallInfo fcinfo, int number, const char *name)
+{
+	Oid type = hp_arg_type(fcinfo, number);
+	Oid array = get_array_type(get_base_element_type(type));
+
+	if (getBaseType(type) != array)
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("cannot return %s as type %s", name, format_type_be(type)),
+			errhint("Cast the argument to %s.", format_type_be(array)));
+}
+
 uint32
 hp_check_partitions(int64 partitions)
 {
@@ -86,22 +101,74 @@ hp_arg_partitions(FunctionCallInfo fcinfo, int number)
 		DatumGetInt64(hp_arg_not_null(fcinfo, number, "partitions")));
 }
 
-HpHash
+/* Part of a text argument. */
+typedef struct Span
+{
+	const char *start;
+	const char *end;
+} Span;
+
+static Span
+trim(const char *start, const char *end)
+{
+	while (start < end && scanner_isspace(*start))
+		start++;
+	while (start < end && scanner_isspace(end[-1]))
+		end--;
+	return (Span){start, end};
+}
+
+static bool
+is_word(Span span, const char *word)
+{
+	Size length = span.end - span.start;
+
+	return strlen(word) == length &&
+		   pg_strncasecmp(span.start, word, length) == 0;
+}
+
+/* The N of 'mix64:N', or a negative number if that is not what it is. */
+static int64
+read_level(Span digits)
+{
+	int64 level = digits.start < digits.end ? 0 : -1;
+
+	for (const char *c = digits.start; c < digits.end; c++)
+		if (*c < '0' || *c > '9' || pg_mul_s64_overflow(level, 10, &level) ||
+			pg_add_s64_overflow(level, *c - '0', &level))
+			return -1;
+	return level;
+}
+
+/* This runs for each row of hashpart_id_using(), and so copies nothing. */
+HpNamedHash
 hp_arg_hash(FunctionCallInfo fcinfo, int number)
 {
 	text *name = DatumGetTextPP(hp_arg_not_null(fcinfo, number, "hash"));
-	Size length = VARSIZE_ANY_EXHDR(name);
+	const char *start = VARDATA_ANY(name);
+	const char *end = start + VARSIZE_ANY_EXHDR(name);
+	const char *colon = memchr(start, ':', end - start);
+	Span kind = trim(start, colon ? colon : end);
 
-	for (int hash = 0; hash < lengthof(hash_names); hash++)
-		if (strlen(hash_names[hash]) == length &&
-			memcmp(hash_names[hash], VARDATA_ANY(name), length) == 0)
-			return (HpHash) hash;
+	if (colon == NULL)
+	{
+		for (int hash = 0; hash < lengthof(hash_names); hash++)
+			if (is_word(kind, hash_names[hash]))
+				return (HpNamedHash){hash};
+	}
+	else if (is_word(kind, hash_names[HP_HASH_MIX64]))
+	{
+		int64 level = read_level(trim(colon + 1, end));
+
+		if (level >= 0)
+			return (HpNamedHash){HP_HASH_MIX64, hp_mix64_start(level)};
+	}
 
 	ereport(
-		ERROR,
-		(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-		 errmsg("unknown hash \"%s\"", text_to_cstring(name)),
-		 errhint("The hashes are \"postgres\", \"mix64\" and \"identity\".")));
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("unknown hash \"%s\"", text_to_cstring(name)),
+		errhint(
+			"The hashes are \"postgres\", \"identity\", \"mix64\", and \"mix64:N\" for N from 0 to 2^63 - 1."));
 }
 
 HpSourceArgument *
@@ -167,7 +234,7 @@ hp_arg_scan(FunctionCallInfo fcinfo, List *values)
 {
 	HpSourceArgument *source = hp_arg_source(fcinfo, 0);
 	List *key = key_columns(fcinfo, 1);
-	HpHash hash = hp_arg_hash(fcinfo, 3);
+	HpNamedHash hash = hp_arg_hash(fcinfo, 3);
 
 	return hp_scan_open(hp_call_begin(), source, key, values, hash);
 }

@@ -10,7 +10,6 @@
 #include "fmgr.h"
 #include "utils/array.h"
 
-#include "lib/hash.h"
 #include "executor/scan.h"
 
 extern Datum hp_arg_not_null(FunctionCallInfo fcinfo, int number,
@@ -24,9 +23,19 @@ extern Oid hp_arg_collation(FunctionCallInfo fcinfo, int number);
 extern ArrayType *hp_arg_array(FunctionCallInfo fcinfo, int number,
 							   const char *name);
 
+static inline int
+hp_array_length(const ArrayType *array)
+{
+	return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+}
+
+/* For an array whose type is the result's: int2vector has rules of its own. */
+extern void hp_arg_refuse_vector(FunctionCallInfo fcinfo, int number,
+								 const char *name);
+
 extern uint32 hp_check_partitions(int64 partitions);
 extern uint32 hp_arg_partitions(FunctionCallInfo fcinfo, int number);
-extern HpHash hp_arg_hash(FunctionCallInfo fcinfo, int number);
+extern HpNamedHash hp_arg_hash(FunctionCallInfo fcinfo, int number);
 
 /* Either form: text or regclass. */
 extern HpSourceArgument *hp_arg_source(FunctionCallInfo fcinfo, int number);

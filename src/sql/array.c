@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "utils/builtins.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "sql/arguments.h"
@@ -46,11 +46,13 @@ begin_array_call(FunctionCallInfo fcinfo, HpWorkKind kind)
 	static const int fields[] = {KEY_FIELD, POSITION_FIELD};
 	ArrayType *keys = hp_arg_array(fcinfo, 0, "keys");
 	ArrayCall self = {.keys = keys,
-					  .count = ArrayGetNItems(ARR_NDIM(keys), ARR_DIMS(keys)),
+					  .count = hp_array_length(keys),
 					  .partitions = hp_arg_partitions(fcinfo, 1)};
-	HpKey *key = hp_key_create(hp_arg_hash(fcinfo, 2), 1);
+	HpNamedHash hash = hp_arg_hash(fcinfo, 2);
+	HpKey *key = hp_key_create(hash.kind, 1);
 	TupleDesc source = CreateTemplateTupleDesc(NUM_FIELDS);
 
+	key->start = hash.start;
 	hp_key_set_type(key, 0, ARR_ELEMTYPE(keys), hp_arg_collation(fcinfo, 0),
 					"keys");
 	TupleDescInitEntry(source, 1, NULL, ARR_ELEMTYPE(keys), -1, 0);
@@ -111,17 +113,55 @@ put_partitions(const ArrayCall *self, HpCursor *cursor, ReturnSetInfo *result)
 	}
 }
 
-/* Keys come back in their own type, and an int2vector has rules of its own. */
+/* Add up each partition's bytes, and stop at the first that has too many. */
 static void
-refuse_vector(Oid type)
+check_each_partition(const ArrayCall *self)
 {
-	Oid array = get_array_type(get_base_element_type(type));
+	HpKey *key = self->input->key;
+	HpModulus modulus = hp_modulus(self->partitions);
+	Size *sizes = palloc0(self->partitions * sizeof(Size));
+	ArrayMetaState type = {.element_type = ARR_ELEMTYPE(self->keys)};
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "hashpart hashing", ALLOCSET_DEFAULT_SIZES);
+	ArrayIterator keys;
+	MemoryContext caller;
+	Datum value;
+	bool isnull;
 
-	if (getBaseType(type) != array)
-		ereport(ERROR,
-				(errcode(ERRCODE_DATATYPE_MISMATCH),
-				 errmsg("cannot return keys as type %s", format_type_be(type)),
-				 errhint("Cast them to %s.", format_type_be(array))));
+	get_typlenbyvalalign(type.element_type, &type.typlen, &type.typbyval,
+						 &type.typalign);
+	keys = array_create_iterator(self->keys, 0, &type);
+	caller = MemoryContextSwitchTo(context);
+	while (array_iterate(keys, &value, &isnull))
+	{
+		uint64 hash =
+			isnull ? key->start : hp_key_combine(key, 0, key->start, value);
+		Size *size = &sizes[hp_partition_of(hp_key_remainder_kind(key),
+											(int64) hash, modulus)];
+
+		*size += sizeof(int32);
+		if (!isnull)
+			*size += att_align_nominal(
+				att_addlength_datum(0, type.typlen, value), type.typalign);
+		hp_check_row_size(*size);
+		MemoryContextReset(context);
+		CHECK_FOR_INTERRUPTS();
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+	pfree(sizes);
+}
+
+/* Find a partition that is too large for a row before any key is moved. */
+static void
+check_sizes(const ArrayCall *self)
+{
+	Size total = ARR_SIZE(self->keys) - ARR_DATA_OFFSET(self->keys) +
+				 self->count * sizeof(int32);
+
+	hp_check_row_size(total / self->partitions);
+	if (total > HP_MAX_ROW_SIZE)
+		check_each_partition(self);
 }
 
 PG_FUNCTION_INFO_V1(hashpart);
@@ -132,7 +172,8 @@ hashpart(PG_FUNCTION_ARGS)
 	ArrayCall self = begin_array_call(fcinfo, HP_WORK_MOVE);
 	HpStore *store;
 
-	refuse_vector(hp_arg_type(fcinfo, 0));
+	hp_arg_refuse_vector(fcinfo, 0, "keys");
+	check_sizes(&self);
 	store = collect_array(&self);
 	hp_call_enter(self.call, HP_PHASE_OUTPUT);
 	put_partitions(

@@ -11,15 +11,11 @@
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
 #include "compat.h"
 #include "sql/array_writer.h"
 
 #define HEADER_SIZE ARR_OVERHEAD_NONULLS(1)
-
-/* Leaves room for a tuple's header, padding and other columns. */
-#define MAX_ROW_SIZE (MaxAllocSize - 2 * (Size) BLCKSZ)
 
 void
 hp_array_writer_init(HpArrayWriter *writer, Oid element_type)
@@ -34,15 +30,6 @@ hp_array_writer_init(HpArrayWriter *writer, Oid element_type)
 	get_typlenbyvalalign(element_type, &length, &byval, &writer->align);
 }
 
-static inline void
-check_size(Size size)
-{
-	if (size > MAX_ROW_SIZE)
-		ereport(ERROR,
-				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				 errmsg("the arrays of one result row must not reach 1 GB")));
-}
-
 /* Return room for "size" more bytes, and pad it for the next element. */
 static inline char *
 extend(HpArrayWriter *writer, Size size)
@@ -51,7 +38,7 @@ extend(HpArrayWriter *writer, Size size)
 	char *array;
 
 	writer->size = att_align_nominal(start + size, writer->align);
-	check_size(writer->size);
+	hp_check_row_size(writer->size);
 	array = hp_buffer_reserve(&writer->array, writer->size);
 	for (Size i = start + size; i < writer->size; i++)
 		array[i] = 0;
@@ -230,7 +217,7 @@ hp_arrays_size(const HpArrayWriter *writers, int count)
 void
 hp_arrays_finish(HpArrayWriter *writers, int count, Datum *arrays)
 {
-	check_size(hp_arrays_size(writers, count));
+	hp_check_row_size(hp_arrays_size(writers, count));
 	for (int i = 0; i < count; i++)
 		arrays[i] = finish_array(&writers[i]);
 }

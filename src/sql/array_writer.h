@@ -5,8 +5,24 @@
 #ifndef HASHPART_ARRAY_WRITER_H
 #define HASHPART_ARRAY_WRITER_H
 
+#include "utils/memutils.h"
+
 #include "buffer.h"
 #include "source/batch.h"
+
+/* Leaves room for a tuple's header, padding and other columns. */
+#define HP_MAX_ROW_SIZE (MaxAllocSize - 2 * (Size) BLCKSZ)
+
+static inline void
+hp_check_row_size(Size size)
+{
+	if (size > HP_MAX_ROW_SIZE)
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("the arrays of one result row must not reach 1 GB"),
+			errhint(
+				"Use more partitions or smaller values. Unlike hashpart, hashpart_scan continues a large partition over several rows."));
+}
 
 typedef struct HpArrayWriter
 {

@@ -46,7 +46,7 @@ read_candidates(FunctionCallInfo fcinfo, int number, int *count)
 	uint32 *candidates;
 	int64 total = 0;
 
-	*count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+	*count = hp_array_length(array);
 	if (array_contains_nulls(array))
 		ereport(ERROR,
 				(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),

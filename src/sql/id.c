@@ -1,12 +1,10 @@
 /*
  * id.c
- *		hashpart_id() and hashpart_id_using(): the partition of one key.
+ *		hashpart_id(), hashpart_id_using() and hashpart_hash(), of one key.
  */
 #include "postgres.h"
 
-#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
-#include "utils/builtins.h"
 
 #include "sql/arguments.h"
 #include "sql/variadic.h"
@@ -28,15 +26,12 @@ make_key(FunctionCallInfo fcinfo, const HpVariadic *arguments, HpHash hash)
 	for (int i = 0; i < arguments->ntypes; i++)
 	{
 		Oid type = arguments->types[i];
-		Oid collation = arguments->collations[i];
 
-		/* An untyped literal is text, but a bare NULL suits every hash. */
-		if (type == UNKNOWNOID)
-		{
-			type = PG_ARGISNULL(arguments->first + i) ? INT4OID : TEXTOID;
-			collation = DEFAULT_COLLATION_OID;
-		}
-		hp_key_set_type(key, i, type, collation,
+		/* A bare NULL suits every hash. */
+		if (type == UNKNOWNOID && hash == HP_HASH_IDENTITY &&
+			PG_ARGISNULL(arguments->first + i))
+			type = INT4OID;
+		hp_key_set_type(key, i, type, arguments->collations[i],
 						psprintf("key column %d", i + 1));
 	}
 	return key;
@@ -64,38 +59,32 @@ prepare_call_site(FunctionCallInfo fcinfo, HpHash hash, int first_key)
 }
 
 static uint64
-hash_arguments(HpKey *key, const HpVariadic *arguments)
+hash_arguments(FunctionCallInfo fcinfo, CallSite *site, HpNamedHash hash)
 {
-	uint64 row_hash = 0;
+	HpVariadic *arguments = site->arguments;
+	uint64 row_hash = hash.start;
 
-	hp_key_check_width(key->hash, arguments->count);
+	hp_variadic_read(arguments, fcinfo);
+	hp_key_check_width(hash.kind, arguments->count);
 	for (int i = 0; i < arguments->count; i++)
-	{
-		int column = hp_variadic_type_index(arguments, i);
-		Datum value = arguments->values[i];
-
-		if (arguments->nulls[i])
-			continue;
-		if (arguments->types[column] == UNKNOWNOID)
-			value = CStringGetTextDatum(DatumGetCString(value));
-		row_hash = hp_key_combine(key, column, row_hash, value);
-	}
+		if (!arguments->nulls[i])
+			row_hash = hp_key_combine(site->keys[hash.kind],
+									  hp_variadic_type_index(arguments, i),
+									  row_hash, arguments->values[i]);
 	return row_hash;
 }
 
 /* The number of partitions is the argument before the key. */
 static int32
-partition_of_arguments(FunctionCallInfo fcinfo, HpHash hash, int first_key)
+partition_of_arguments(FunctionCallInfo fcinfo, HpNamedHash hash, int first_key)
 {
 	uint32 partitions = hp_arg_partitions(fcinfo, first_key - 1);
-	CallSite *site = prepare_call_site(fcinfo, hash, first_key);
-	HpKey *key = site->keys[hash];
+	CallSite *site = prepare_call_site(fcinfo, hash.kind, first_key);
 
 	if (site->modulus.partitions != partitions)
 		site->modulus = hp_modulus(partitions);
-	hp_variadic_read(site->arguments, fcinfo);
-	return (int32) hp_partition_of(hp_key_remainder_kind(key),
-								   (int64) hash_arguments(key, site->arguments),
+	return (int32) hp_partition_of(hp_key_remainder_kind(site->keys[hash.kind]),
+								   (int64) hash_arguments(fcinfo, site, hash),
 								   site->modulus);
 }
 
@@ -103,7 +92,8 @@ PG_FUNCTION_INFO_V1(hashpart_id);
 Datum
 hashpart_id(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_INT32(partition_of_arguments(fcinfo, HP_HASH_POSTGRES, 1));
+	PG_RETURN_INT32(
+		partition_of_arguments(fcinfo, (HpNamedHash){HP_HASH_POSTGRES}, 1));
 }
 
 PG_FUNCTION_INFO_V1(hashpart_id_using);
@@ -111,4 +101,14 @@ Datum
 hashpart_id_using(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_INT32(partition_of_arguments(fcinfo, hp_arg_hash(fcinfo, 0), 2));
+}
+
+PG_FUNCTION_INFO_V1(hashpart_hash);
+Datum
+hashpart_hash(PG_FUNCTION_ARGS)
+{
+	HpNamedHash hash = hp_arg_hash(fcinfo, 0);
+
+	PG_RETURN_INT64((int64) hash_arguments(
+		fcinfo, prepare_call_site(fcinfo, hash.kind, 1), hash));
 }

@@ -40,6 +40,8 @@ my @reads = (
 	[ "SELECT row_count FROM \@hashpart($keys, 2)", "$in_0\n$in_1" ],
 	[ "SELECT sum(id) FROM unnest(\@hashpart_ids($keys, 2)) id", $in_1 ],
 	[ "SELECT sum(cardinality(left_positions)) FROM \@hashpart_join($keys, $keys)", 1000 ],
+	[ q{SELECT @hashpart_hash('identity', -1)}, -1 ],
+	[ q{SELECT @hashpart_take(@hashpart_concat(ARRAY[v] ORDER BY k), '{7}') FROM split}, '{"row 7"}' ],
 	(   map {
 			(   [ "SELECT sum(id * cardinality(k)) FROM \@hashpart_scan($_, 'k', 2) AS $columns", $in_1 ],
 				[ "SELECT row_count FROM \@hashpart_offsets($_, 'k', 2)", "$in_0\n$in_1" ],
@@ -99,13 +101,14 @@ sub check_stored_ids
 my $members = <<~'SQL';
 	FROM pg_depend, pg_identify_object(classid, objid, 0) object
 	WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'hashpart')
-		AND object.type IN ('function', 'view')
+		AND object.type IN ('function', 'aggregate', 'view')
 	SQL
 
 is(sql("SELECT identity $members AND obj_description(objid, classid::regclass::name) IS NULL"),
 	'', 'every function and view has a comment');
 my %called = map { $_ => 1 } map { $_->[0] =~ /@(\w+)/g } @reads, @writes;
 $called{"hashpart_untyped_$_"} = 1 for qw(in out recv send);    # a type's own
+$called{"hashpart_concat_$_"} = 1 for qw(step final);    # an aggregate's
 $called{$_} = 1 for split /\n/, sql(q{SELECT proname FROM pg_proc WHERE proname ~ '^hashpart.*_support$'});
 is_deeply(
 	[ sort keys %called ],
