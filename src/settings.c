@@ -22,6 +22,7 @@ int hp_cache_memory = 2048;
 int hp_gpu_memory = -1;
 int hp_pinned_memory = 256;
 int hp_device = 0;
+bool hp_cache_upkeep = true;
 
 static const struct config_enum_entry engine_options[] = {
 	{"auto", HP_ENGINE_AUTO, false},
@@ -93,6 +94,10 @@ hp_define_settings(void)
 		"hashpart.cache", "Controls the use of cached columns.",
 		"With auto, what large scans read is cached too.", &hp_cache, hp_cache,
 		cache_options, PGC_USERSET, GUC_EXPLAIN, check_cache, NULL, NULL);
+	DefineCustomBoolVariable(
+		"hashpart.cache_upkeep",
+		"Starts the workers that keep cached columns up to date.", NULL,
+		&hp_cache_upkeep, hp_cache_upkeep, PGC_SIGHUP, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable(
 		"hashpart.cache_memory",
 		"Sets the host memory for the server's cached columns.", NULL,

@@ -38,6 +38,7 @@ extern int hp_cache_memory;	 /* MB */
 extern int hp_gpu_memory;	 /* MB, or -1 */
 extern int hp_pinned_memory; /* MB */
 extern int hp_device;
+extern bool hp_cache_upkeep;
 
 extern void hp_define_settings(void);
 

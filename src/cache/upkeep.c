@@ -97,7 +97,7 @@ hp_upkeep_schedule(bool is_wanted_soon)
 	{
 		round_ended_at = now;
 		is_urgent = false;
-		if (hp_wishes_exist())
+		if (hp_cache_upkeep && hp_wishes_exist())
 			start_worker(InvalidOid);
 	}
 
