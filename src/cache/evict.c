@@ -91,6 +91,20 @@ without_named(HpTableName table, Bitmapset *attnums)
 	return attnums;
 }
 
+/*
+ * Upkeep may have the victim's lock for a moment, which must not decide whether
+ * a named table fits.  Only a named table waits, and only for one without a
+ * name, so two loads never wait for each other.
+ */
+static bool
+lock_victim(const HpWish *wishes, int count, HpTableName victim,
+			TimestampTz claim)
+{
+	return hp_lock_wishes(victim,
+						  claim == DT_NOEND &&
+							  claim_of(wishes, count, victim) != DT_NOEND);
+}
+
 bool
 hp_evict_for(HpTableName table, Size bytes)
 {
@@ -115,7 +129,7 @@ hp_evict_for(HpTableName table, Size bytes)
 		/* Columns that one scan used last go together. */
 		if (i + 1 < count && compare_by_use(wish, wish + 1) == 0)
 			continue;
-		if (victims != NULL && hp_lock_wishes(wish->table, false))
+		if (victims != NULL && lock_victim(wishes, count, wish->table, claim))
 		{
 			victims = without_named(wish->table, victims);
 			has_evicted |= !bms_is_empty(victims);

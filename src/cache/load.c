@@ -273,7 +273,7 @@ try_to_load(HpCall *call, Relation table, HpTableName name, Size *wanted_bytes,
 	*reason = link->reason;
 
 	/* Our own pins would keep the old segments' memory from the new. */
-	hp_link_close(link);
+	hp_link_finish(link);
 	return pins ?
 			   load_segments(call, tables, &keep, pins, wanted_bytes, reason) :
 			   outcome;

@@ -180,6 +180,16 @@ hp_link_await(HpLink *link, HpReply *reply, int *descriptor)
 	return outcome;
 }
 
+void
+hp_link_finish(HpLink *link)
+{
+	HpReply ignored;
+
+	if (link->peer >= 0 && shutdown(link->peer, SHUT_WR) == 0)
+		hp_link_await(link, &ignored, NULL);
+	hp_link_close(link);
+}
+
 bool
 hp_link_expect(HpLink *link, const HpReply *reply, HpReplyKind kind)
 {

@@ -52,6 +52,9 @@ extern bool hp_link_open_for_cpu(HpLink *link);
 /* Connect, if a service is ready now.  It may then be silent only briefly. */
 extern bool hp_link_join(HpLink *link);
 
+/* Close it, and wait until the service has let go of all that it held. */
+extern void hp_link_finish(HpLink *link);
+
 extern void hp_link_close(HpLink *link);
 extern void hp_link_set_resolve(HpLink *link, HpResolve resolve);
 
