@@ -8,10 +8,10 @@ use Carp     qw(croak);
 use Exporter qw(import);
 use PostgreSQL::Test::Utils;
 
-use ServiceTest qw(await run start_server);
+use ServiceTest qw(await run service_pid start_server);
 
 our @EXPORT_OK = qw(cache cache_limit cached create_table hurry_upkeep on_device
-  reason served sql start_cache_server vacuum);
+  reason served sql start_cache_server stop_upkeep_at vacuum);
 
 # What cached columns must leave of a small hashpart.gpu_memory
 my $DEVICE_RESERVE_MB = 192;
@@ -49,7 +49,6 @@ sub start_cache_server
 	my $node = start_server(
 		$device eq 'best' ? 'real' : $device,
 		join(' = ', cache_limit($megabytes)),
-		'autovacuum = off',
 		'work_mem = 64MB',
 		'wal_log_hints = off', @settings);
 	sql(slurp_file('test/fixtures/cache.sql'));
@@ -132,6 +131,26 @@ sub hurry_upkeep
 		'BEGIN',
 		'CREATE TABLE never_committed (k int)',
 		"CALL cache('never_committed')", 'ROLLBACK');
+}
+
+# Returns an upkeep worker, stopped with the table locked and any load of it still
+# ahead.  $event is called once no load can get through.
+sub stop_upkeep_at
+{
+	my ($table, $event) = @_;
+	my $service = service_pid();
+	my $worker;
+
+	kill 'STOP', $service;
+	$event->() if $event;
+	hurry_upkeep();
+	await(sub { $worker = sql(<<~"SQL") });
+		SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
+		WHERE relation = '$table'::regclass AND wait_event_type = 'Extension'
+		SQL
+	kill 'STOP', $worker;
+	kill 'CONT', $service;
+	return $worker;
 }
 
 1;

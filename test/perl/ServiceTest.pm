@@ -11,9 +11,9 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Time::HiRes qw(sleep time);
 
-our @EXPORT_OK = qw(await await_end backend_waits begin fault finish has_ended
-  occurrences reload resources run service_pid start_server status
-  supervisor_pid);
+our @EXPORT_OK = qw(await await_end await_sleep backend_waits begin fault finish
+  has_ended logged occurrences processes_of reload resources run service_pid
+  start_server status supervisor_pid with_timeout);
 
 my $node;
 
@@ -90,6 +90,14 @@ sub run
 	return finish(begin(@statements));
 }
 
+# The timeout ends with the statement, and so cannot strike the next SET.
+sub with_timeout
+{
+	my ($milliseconds, $statement) = @_;
+
+	return "SET LOCAL statement_timeout = $milliseconds; $statement";
+}
+
 # Returns true once the condition is, and dies if that takes too long.
 sub await
 {
@@ -154,14 +162,37 @@ sub await_end
 	return await(sub { has_ended($pid) });
 }
 
+# Returns once all of a process's threads have dealt with what woke them.
+sub await_sleep
+{
+	my ($pid) = @_;
+
+	return await(
+		sub {
+			!grep { proc_file($pid, "task/$_/status") =~ /^State:\s*[RD]/m }
+			  map { m{(\d+)\z} } glob "/proc/$pid/task/*";
+		});
+}
+
+# All that run in a server's data directory, even as they exit
+sub processes_of
+{
+	my ($server) = @_;
+
+	return grep { (readlink("/proc/$_/cwd") // '') eq $server->data_dir }
+	  map { m{(\d+)\z} } glob '/proc/[0-9]*';
+}
+
 sub resources
 {
 	my ($pid) = @_;
 	my ($kb) = proc_file($pid, 'status') =~ /^VmRSS:\s*(\d+)/m;
 	my @chunks = proc_file($pid, 'maps') =~ /memfd:hashpart/g;
+	my @descriptors = map { readlink // () } glob "/proc/$pid/fd/*";
 
 	return {
-		descriptors => scalar(() = glob "/proc/$pid/fd/*"),
+		descriptors => scalar @descriptors,
+		sockets => scalar(grep { /^socket:/ } @descriptors),
 		threads => scalar(() = glob "/proc/$pid/task/*"),
 		chunks => scalar @chunks,
 		kb => $kb
@@ -192,6 +223,15 @@ sub occurrences
 	my ($pattern) = @_;
 
 	return scalar(() = slurp_file($node->logfile) =~ /$pattern/g);
+}
+
+# As occurrences(), for what another process logs in its own time
+sub logged
+{
+	my ($pattern) = @_;
+
+	await(sub { occurrences($pattern) });
+	return occurrences($pattern);
 }
 
 1;

@@ -8,7 +8,6 @@ use Test::More;
 my $node = start_server(
 	'best',
 	'shared_buffers = 4MB',
-	'autovacuum = off',
 	'parallel_setup_cost = 0',
 	'min_parallel_table_scan_size = 0');
 

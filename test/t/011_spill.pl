@@ -3,14 +3,13 @@ use strict;
 use warnings;
 
 use PostgreSQL::Test::Utils;
-use ServiceTest qw(await begin finish run start_server);
+use ServiceTest qw(await begin finish run start_server with_timeout);
 use Test::More;
 
 # This kind of shared memory shows in the data directory.
 my $node = start_server(
 	'best',
 	'dynamic_shared_memory_type = mmap',
-	'autovacuum = off',
 	'allow_in_place_tablespaces = on',
 	'log_temp_files = 0',
 	'work_mem = 256MB',
@@ -70,10 +69,7 @@ for my $workers (0, 2)
 leaves_nothing('spilling');
 
 # Timeouts of rising length land in every phase.
-my $output =
-  run($little_memory,
-	(map { ("SET statement_timeout = $_", $scan) } map { 2 * $_ } 1 .. 40),
-	'RESET statement_timeout', $scan);
+my $output = run($little_memory, (map { with_timeout(2 * $_, $scan) } 1 .. 40), $scan);
 like($output, qr/statement timeout.*^$right_rows\z/ms,
 	'a call is right after cancelled ones');
 leaves_nothing('a cancel');

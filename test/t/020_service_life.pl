@@ -6,7 +6,8 @@ use PostgreSQL::Test::Cluster;
 use Test::More;
 
 use ServiceTest qw(await await_end backend_waits begin finish has_ended
-  occurrences reload run service_pid start_server status supervisor_pid);
+  logged occurrences processes_of reload run service_pid start_server status
+  supervisor_pid);
 
 my $MB = 1024 * 1024;
 my $STARTED = qr/GPU service \(PID \d+\) started/;
@@ -24,7 +25,7 @@ ok(!-e $socket, '... and starts no service for it');
 		[ map { finish($_) } @sessions ],
 		[ ("\ngpu") x 8 ],
 		'eight first calls at once use the GPU');
-	is(occurrences($STARTED), 1, '... through one service');
+	is(logged($STARTED), 1, '... through one service');
 }
 
 is(status('gpu_available, reason IS NULL'), 't|t', 'status finds the GPU');
@@ -142,11 +143,10 @@ for my $mode (qw(smart fast immediate))
 
 {
 	my @pids = (service_pid(), supervisor_pid());
-	my @others = split /\n/, run('SELECT pid FROM pg_stat_activity');
 
 	$node->kill9;
 	ok(await_end($_), 'a killed postmaster leaves no process') for @pids;
-	await_end($_) for @others;
+	await(sub { !processes_of($node) });
 
 	# While the postmaster is a zombie, its lock files seem to be in use.
 	unlink $node->data_dir . '/postmaster.pid', glob $node->host . '/.s.*.lock';

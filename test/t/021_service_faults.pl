@@ -5,8 +5,8 @@ use warnings;
 
 use Test::More;
 
-use ServiceTest qw(await await_end backend_waits begin fault finish occurrences
-  reload run service_pid start_server status supervisor_pid);
+use ServiceTest qw(await await_end backend_waits begin fault finish logged
+  occurrences reload run service_pid start_server status supervisor_pid);
 
 my $MB = 1024 * 1024;
 my $AUTO = 'SET hashpart.engine = debug_auto_gpu';
@@ -57,7 +57,7 @@ for my $case (
 	is(run($AUTO, 'SELECT try()'), 'cpu', "$name: auto uses the CPU");
 	is(occurrences(qr/: +registering background worker "hashpart/),
 		$starts, "$name: without trying again");
-	is(occurrences(qr/LOG: .*cannot use the GPU: injected fault: $reason/),
+	is(logged(qr/LOG: .*cannot use the GPU: injected fault: $reason/),
 		1, "$name: it is logged once");
 
 	fault($name, 0);

@@ -5,9 +5,8 @@ use warnings;
 use IO::Select;
 use Socket qw(AF_UNIX MSG_NOSIGNAL SOCK_SEQPACKET pack_sockaddr_un);
 use Test::More;
-use Time::HiRes qw(sleep);
 
-use ServiceTest qw(begin finish resources run service_pid start_server
+use ServiceTest qw(await await_sleep begin finish resources run service_pid start_server
   status);
 
 my $VERSION = 2;
@@ -157,18 +156,28 @@ like(ask(mock_client(), $_), qr/^FAILED .*out of turn/, 'refused without a lease
 	isnt((lessee())[1], $grant, '... and no one else gets that chunk');
 }
 
+# Had the greedy client overtaken, it would have lost its new lease to the waiter.
+sub fate_of_greedy_client
 {
 	my $waiter = mock_client();
 	my ($greedy) = lessee();
 
 	tell_service($waiter, request($LEASE));
-	sleep 0.2;
+	await_sleep($pid);
 	tell_service($greedy, $_) for job(), request($RELEASE), request($LEASE);
-	like(reply($waiter), qr/^GRANT/, 'a waiting client goes first');
-	reply($greedy);
-	my $overtook = IO::Select->new($greedy)->can_read(0)
-	  && reply($greedy) =~ /^GRANT/;
-	ok(!$overtook, '... before one that has had its turn');
+	reply($waiter) =~ /^GRANT/ or return 'the waiter got nothing';
+	close $waiter;
+
+	# If this process was held up, the first lease ran out, which shows nothing.
+	return if reply($greedy) eq 'REVOKED';
+	return reply($greedy) =~ s/ \d+//r . ' ' . ask($greedy, job());
+}
+
+{
+	my $fate;
+
+	await(sub { $fate = fate_of_greedy_client() });
+	is($fate, 'GRANT DONE', 'a waiting client goes before one that has had its turn');
 }
 
 {

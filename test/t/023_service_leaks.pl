@@ -5,19 +5,18 @@ use warnings;
 
 use Test::More;
 
-use ServiceTest qw(await resources run service_pid start_server);
-
-# A leak of 1 kB a call would exceed this.
-my $NOISE_KB = 1500;
+use LeakTest;
+use ServiceTest qw(resources run service_pid start_server);
 
 my $node = start_server(
 	'best',
 	'hashpart.pinned_memory = 16MB',
 	'hashpart.gpu_memory = 128MB',
 	'log_min_error_statement = panic');
-my $session = $node->background_psql('postgres', on_error_stop => 0);
-my $backend = $session->query_safe('SELECT pg_backend_pid()');
-my $service = service_pid();
+
+# A leak of 1 kB a call would exceed this noise.
+my $watch = LeakTest->new($node, 1500);
+my ($session, $backend, $service) = @$watch{qw(session backend service)};
 
 $session->query_safe(<<'SQL');
 CREATE PROCEDURE calls(n int, commit_each bool) LANGUAGE plpgsql AS $$
@@ -29,56 +28,20 @@ BEGIN
 END $$;
 SQL
 
-# Timeouts of 1 to 10 ms strike at every step of a job.
-sub cancel_calls
-{
-	my ($count) = @_;
-
-	$session->query(
-		join '',
-		map({ sprintf <<~'SQL', 1 + $_ % 10 } 1 .. $count),
-			SET statement_timeout = %d;
-			SELECT count(hashpart_ids(ARRAY[g], 8)) FROM generate_series(1, 10000) g;
-			SQL
-		"RESET statement_timeout;\n" x 3);
-	my $cancels = () = $session->{stderr} =~ /statement timeout/g;
-	$session->{stderr} = '';
-	return $cancels;
-}
-
-sub stays_flat
-{
-	my ($name, $work) = @_;
-	my %idle_service = %{ resources($service) }{qw(descriptors threads)};
-	my %before = map { $_ => resources($_) } $backend, $service;
-
-	$work->();
-	is($session->query_safe('SELECT try(20)'), 'gpu', "$name: calls work on");
-
-	# The service notices in its own time that a client has gone.
-	await(sub { resources($service)->{threads} <= $idle_service{threads} });
-	for my $pid ($backend, $service)
-	{
-		my $who = $pid == $backend ? 'the backend' : 'the service';
-		my $after = resources($pid);
-
-		cmp_ok($after->{$_}, '<=', $before{$pid}{$_}, "$name: $_ of $who")
-		  for qw(descriptors chunks);
-		cmp_ok($after->{kb} - $before{$pid}{kb},
-			'<', $NOISE_KB, "$name: memory of $who");
-	}
-	return;
-}
+my %work = (
+	'3000 transactions' => sub { $session->query_safe('CALL calls(3000, true)') eq '' },
+	'3000 calls in one' => sub { $session->query_safe('CALL calls(3000, false)') eq '' },
+	cancels => sub {
+		$watch->all_cancelled(200,
+			'SELECT count(hashpart_ids(ARRAY[g], 8)) FROM (SELECT generate_series(1, 100000000) g) s');
+	});
 
 $session->query_safe('CALL calls(500, true)');
-cancel_calls(20);
-
-stays_flat('3000 transactions',
-	sub { $session->query_safe('CALL calls(3000, true)') });
-stays_flat('3000 calls in one',
-	sub { $session->query_safe('CALL calls(3000, false)') });
-stays_flat('cancels',
-	sub { cmp_ok(cancel_calls(200), '>=', 200, 'every call is cancelled') });
+for my $name (sort keys %work)
+{
+	ok($watch->stays_flat($work{$name}), "$name leak nothing");
+	is($session->query_safe('SELECT try(20)'), 'gpu', '... and calls work on');
+}
 
 is(resources($backend)->{chunks}, 0, 'an idle backend maps no chunk');
 is(run('SELECT count(*) FROM hashpart_progress'), 0, 'no call is left running');

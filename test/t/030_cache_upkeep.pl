@@ -7,7 +7,7 @@ use Test::More;
 use Time::HiRes qw(sleep);
 
 use CacheTest qw(cache cache_limit cached create_table hurry_upkeep served sql
-  start_cache_server vacuum);
+  start_cache_server stop_upkeep_at vacuum);
 use ServiceTest qw(await await_end backend_waits begin finish occurrences reload
   run service_pid);
 
@@ -98,21 +98,8 @@ sql("SELECT hashpart_uncache('$_')") for 'waiting', grep { !/written/ } keys %ch
 	is(occurrences(qr/ERROR|WARNING/), 0, 'upkeep has logged no trouble');
 }
 
-# Catch a worker with the table locked and its load still ahead.
 {
-	my $service = service_pid();
-	my $worker;
-
-	kill 'STOP', $service;
-	sql('GRANT SELECT ON written TO PUBLIC');
-	hurry_upkeep();
-	await(sub { $worker = sql(<<~'SQL') });
-		SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
-		WHERE relation = 'written'::regclass AND wait_event_type = 'Extension'
-		SQL
-	kill 'STOP', $worker;
-	kill 'CONT', $service;
-
+	my $worker = stop_upkeep_at('written', sub { sql('GRANT SELECT ON written TO PUBLIC') });
 	my $ddl = begin(
 		'BEGIN', 'LOCK TABLE written',
 		'SELECT max(coverage) FROM hashpart_cached', 'COMMIT');

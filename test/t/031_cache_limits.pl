@@ -5,8 +5,8 @@ use warnings;
 use Test::More;
 
 use CacheTest qw(cache cache_limit cached create_table hurry_upkeep on_device
-  reason served sql start_cache_server vacuum);
-use ServiceTest qw(await occurrences);
+  reason served sql start_cache_server stop_upkeep_at vacuum);
+use ServiceTest qw(await backend_waits begin finish occurrences);
 
 my $MB = 1024 * 1024;
 my $AUTO = 'SET hashpart.cache = auto';
@@ -110,8 +110,15 @@ for my $turn (1, 2)
 is(cached('b', 'max(coverage) BETWEEN 0.1 AND 0.9'), 't', '... which has the room that is left');
 
 sql("SELECT hashpart_uncache('b')", scan('a'), scan('c'));
-is(cache('b'), '', 'a named table makes its own room');
-is(cached_tables(), 'b c named', '... from the least recently used');
+{
+	my $worker = stop_upkeep_at('a');
+	my $loader = begin("SELECT DISTINCT reason FROM hashpart_cache('b')");
+
+	backend_waits($loader, 'Lock');
+	kill 'CONT', $worker;
+	is(finish($loader), '', 'a named table makes its own room');
+	is(cached_tables(), 'b c named', '... from the least recently used, though upkeep is at it');
+}
 like(cache('large'), qr/the cache is full/, 'a larger one does not fit');
 is(cached_tables(), 'b large named', '... and evicts all but the named');
 is(served($_), 'all', "... of which $_ is whole") for qw(b named);

@@ -6,10 +6,8 @@ use warnings;
 use Test::More;
 
 use CacheTest   qw(cache create_table served sql start_cache_server);
+use LeakTest;
 use ServiceTest qw(await begin finish resources service_pid);
-
-# A leak of 1 kB a call, or of one load in ten, would exceed this.
-my $NOISE_KB = 900;
 
 # With one chunk there is none to spare, so every stream maps slots of its own.
 my $node = start_cache_server(
@@ -44,75 +42,26 @@ BEGIN
 END $$;
 SQL
 
-my $session = $node->background_psql('postgres', on_error_stop => 0);
-$session->set_query_timer_restart;
-my $backend = $session->query_safe('SELECT pg_backend_pid()');
-my $service = service_pid();
-
-# Timeouts of 1 to 10 ms strike at every step.  Each ends with its statement's
-# transaction, so it cannot strike the next SET.
-sub all_cancelled
-{
-	my ($count, $statement) = @_;
-	my $output = $session->query(
-		join '',
-		map { sprintf "SET LOCAL statement_timeout = %d \\; %s;\n", 1 + $_ % 10, $statement }
-		  1 .. $count);
-	my @errors = $session->{stderr} =~ /ERROR: +(.*)/g;
-	my @others = grep { !/statement timeout/ } @errors;
-
-	$session->{stderr} = '';
-	return 1 if @errors == $count && !@others;
-	diag join "\n", @errors - @others . " of $count were cancelled", @others, $output;
-	return 0;
-}
+# A leak of 1 kB a call, or of one load in ten, would exceed this noise.
+my $watch = LeakTest->new($node, 900);
+my ($session, $backend, $service) = @$watch{qw(session backend service)};
 
 my %work = (
-	calls => sub { $session->query_safe("CALL calls($_[0] * 10)") eq '' },
-	loads => sub { $session->query_safe("CALL loads($_[0])") eq '' },
+	calls => sub { $session->query_safe('CALL calls(500)') eq '' },
+	loads => sub { $session->query_safe('CALL loads(50)') eq '' },
 	'cancelled streams' => sub {
-		all_cancelled($_[0], <<~'SQL');
+		$watch->all_cancelled(50, <<~'SQL');
 			SELECT pg_sleep(600) FROM hashpart_scan('large', 'k', 64) AS (p int, o int8, v int8[])
 			SQL
 	},
 	'cancelled loads' => sub {
-		my $all = all_cancelled($_[0], 'CALL loads(1000000)');
+		my $all = $watch->all_cancelled(50, 'CALL loads(1000000)');
 
 		sql("SELECT hashpart_uncache('medium')");
 		return $all;
 	});
 
-# Caches and malloc() grow at first, but only a leak grows in every round.
-sub stays_flat
-{
-	my ($work) = @_;
-	my @growth;
-
-	for (1 .. 20)
-	{
-		my %before = map { $_ => resources($_) } $backend, $service;
-
-		$work->(50) or return 0;
-
-		# The service notices in its own time that a client has gone.
-		await(sub { resources($service)->{descriptors} <= $before{$service}{descriptors} });
-		my @grown = grep { has_grown($before{$_}, resources($_)) } $backend, $service;
-		return 1 unless @grown;
-		push @growth, map { ($before{$_}, resources($_)) } @grown;
-	}
-	diag explain @growth;
-	return 0;
-}
-
-sub has_grown
-{
-	my ($before, $after) = @_;
-
-	return $after->{kb} > $before->{kb} + $NOISE_KB
-	  || grep { $after->{$_} > $before->{$_} } qw(descriptors threads chunks);
-}
-
-ok(stays_flat($work{$_}), "$_ leak nothing") for sort keys %work;
+ok($watch->stays_flat($work{$_}), "$_ leak nothing") for sort keys %work;
 
 is(resources($backend)->{chunks}, 0, 'an idle backend maps no slot');
 is(served('large'), 'all', 'the cache still serves');

@@ -184,11 +184,12 @@ sub start
 		'>&', '/dev/null');
 }
 
+# Without a line that is still being written
 sub log_since
 {
 	my ($node, $offsets) = @_;
 
-	return slurp_file($node->logfile, $offsets->{ $node->name });
+	return slurp_file($node->logfile, $offsets->{ $node->name }) =~ s/^.+\z//mr;
 }
 
 sub count

@@ -11,7 +11,6 @@ $server->init(allows_streaming => 'logical');
 $server->append_conf('postgresql.conf', <<~'CONF');
 	allow_in_place_tablespaces = on
 	deadlock_timeout = 100ms
-	autovacuum = off
 	restart_after_crash = on
 	CONF
 $server->start;
@@ -219,7 +218,7 @@ subtest 'an older snapshot sees the rows as they were moved' => sub {
 subtest 'a reader that turns writer deadlocks with the swap' => sub {
 	my $before = total();
 
-	$other->query_safe('BEGIN; SELECT count(*) FROM t');
+	$other->query_safe(q{BEGIN; SET LOCAL deadlock_timeout = '1h'; SELECT count(*) FROM t});
 	stop_at('index', 7);
 	start_and_wait_for_lock($other, 'INSERT INTO t VALUES (-6); COMMIT');
 	release();
