@@ -4,7 +4,9 @@
 SELECT r IS NULL AS nothing_yet FROM hashpart_last_run() r;
 
 SELECT sum(row_count) FROM hashpart(ARRAY[1, 2, NULL, 4], 3);
-SELECT engine IN ('cpu', 'gpu') AS has_engine, row_count, workers,
+-- Four rows go to the GPU only if that is asked for.
+SELECT (engine = 'gpu') = (current_setting('hashpart.engine') ~ 'gpu') AND
+	   engine IN ('cpu', 'gpu') AS right_engine, row_count, workers,
 	   batches > 0 AS has_batches, spilled_bytes, join_ms
 FROM hashpart_last_run();
 
