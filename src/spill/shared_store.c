@@ -20,6 +20,8 @@
 /* To wait for the chance to help is worth half of what freeing would take. */
 #define BYTES_PER_WAIT_MS ((Size) 16 * 1024 * 1024)
 
+#define SLABS_BEFORE_GROWTH 16
+
 Size
 hp_store_shared_size(int participants)
 {
@@ -38,6 +40,17 @@ hp_shared_store_init(HpStoreShared *shared, int participants,
 	ConditionVariableInit(&shared->spent);
 }
 
+/*
+ * Past a gigabyte or so, slabs grow with what has been taken.  Their number is
+ * then its logarithm: about 70 for 16 GB.
+ */
+static Size
+least_slab_size(const HpStoreShared *shared)
+{
+	return MAXALIGN(shared->allocated /
+					(SLABS_BEFORE_GROWTH + shared->nparticipants));
+}
+
 Size
 hp_shared_store_claim(HpStoreShared *shared, Size needed, Size wanted,
 					  int max_slabs)
@@ -45,6 +58,7 @@ hp_shared_store_claim(HpStoreShared *shared, Size needed, Size wanted,
 	Size size;
 
 	SpinLockAcquire(&shared->mutex);
+	wanted = Max(wanted, least_slab_size(shared));
 	size = Min(Max(wanted, needed), shared->budget.limit - shared->allocated);
 	if (size < needed || shared->nslabs == max_slabs)
 		size = 0;
