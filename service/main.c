@@ -13,6 +13,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -31,6 +32,8 @@
 #define HEAP_STEP_BYTES (32 * 1024 * 1024)
 
 HpService hp_service;
+
+static atomic_bool was_terminated;
 
 void
 hp_give_up(const HpText *reason)
@@ -96,6 +99,19 @@ prepare_process(void)
 	}
 }
 
+/* Whichever thread gets the signal, the main one wakes as it does for a reload.
+ */
+static void
+handle_sigterm(int number)
+{
+	int saved_errno = errno;
+
+	(void) number;
+	was_terminated = true;
+	shutdown(HP_CONTROL_FD, SHUT_RD);
+	errno = saved_errno;
+}
+
 static void
 accept_client(void)
 {
@@ -153,8 +169,15 @@ main(int argc, char **argv)
 		hp_service.settings.cache_megabytes * HP_MEGABYTE;
 	if (hp_service.settings.needs_gpu && !hp_gpu_is_usable(&reason))
 		hp_give_up(&reason);
+
+	sigaction(SIGTERM,
+			  &(struct sigaction){.sa_handler = handle_sigterm,
+								  .sa_flags = SA_RESTART | SA_RESETHAND},
+			  NULL);
 	hp_send_status(HP_CONTROL_FD);
 	serve_until_told_to_stop();
 	finish_leased_jobs();
+	if (was_terminated)
+		hp_give_up(&(HpText){"it was asked to terminate"});
 	_exit(EXIT_SUCCESS);
 }

@@ -5,8 +5,8 @@ use warnings;
 
 use Test::More;
 
-use ServiceTest qw(await await_end backend_waits begin fault finish logged
-  occurrences reload run service_pid start_server status supervisor_pid);
+use ServiceTest qw(await await_end await_sleep backend_waits begin fault finish
+  logged occurrences reload run service_pid start_server status supervisor_pid);
 
 my $MB = 1024 * 1024;
 my $AUTO = 'SET hashpart.engine = debug_auto_gpu';
@@ -149,6 +149,18 @@ fault('error', 0);
 	is(status('service_pid, gpu_memory_used'),
 		"$pid|" . 128 * $MB, '... for the memory that there is');
 	fault('full', 0);
+}
+
+{
+	my $pid = service_pid();
+	my $session = begin_hanging('SELECT try()');
+
+	kill 'TERM', $pid;
+	await_sleep($pid);
+	stop_hanging();
+	is(finish($session), 'gpu', 'SIGTERM lets a job finish');
+	ok(await_end($pid), '... and then ends the service');
+	is(logged(qr/service stopped: it was asked to terminate/), 1, '... which is logged');
 }
 
 {
