@@ -15,14 +15,21 @@ override with_llvm = no
 
 PG_CONFIG ?= pg_config
 
-# These targets install what they need, which may be PGXS itself.
+# These targets install what they need, which may be PGXS itself, and then
+# read this file again.
 self_contained := $(filter demo test bench-sql lint deb dist,$(MAKECMDGOALS))
-ifneq ($(self_contained),)
-$(shell PG_CONFIG='$(PG_CONFIG)' scripts/install-packages $(self_contained) >&2)
-ifneq ($(.SHELLSTATUS),0)
-$(error something that "make $(self_contained)" needs is missing)
-endif
-endif
+ifneq ($(if $(has_packages),,$(self_contained)),)
+
+$(sort $(MAKECMDGOALS)): with-packages
+	@:
+
+with-packages:
+	@PG_CONFIG='$(PG_CONFIG)' scripts/install-packages $(self_contained) >&2
+	@$(MAKE) --no-print-directory has_packages=yes $(MAKECMDGOALS)
+
+.PHONY: with-packages $(MAKECMDGOALS)
+
+else
 
 ifeq ($(MAKECMDGOALS),demo)
 $(info Building hashpart ...)
@@ -53,7 +60,7 @@ PLAIN_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -D_GNU_SOURCE -I. -Icuda $(COPT)
 include test/test.mk
 
 demo: all
-	+@scripts/demo
+	@scripts/demo
 
 lint:
 	@scripts/lint -I. -Isrc -Icuda -Itest/engine -D_GNU_SOURCE $(CUDA_CPPFLAGS) \
@@ -68,3 +75,5 @@ dist:
 	git archive --prefix=$(EXTENSION)-$(EXTVERSION)/ -o build/$(EXTENSION)-$(EXTVERSION).zip HEAD
 
 .PHONY: always demo lint deb dist
+
+endif

@@ -1,5 +1,5 @@
-# The service, which is installed beside the library.  install-test-service adds
-# a build of it for tests, in which the CPU engine stands in for the GPU.
+# The service, which is installed beside the library.  The tests have a second
+# build of it, in which the CPU engine stands in for the GPU.
 
 PROTOCOL_SOURCES = $(wildcard protocol/*.c)
 SERVICE_HEADERS = $(wildcard protocol/*.h service/*.h lib/*.h) cuda/gpu.h
@@ -33,11 +33,8 @@ build/hashpart_service build/hashpart_test_service: $(SERVICE_OBJECTS)
 install-service: build/hashpart_service
 	$(install_service)
 
-install-test-service: build/hashpart_test_service
-	$(install_service)
-
 uninstall: uninstall-service
 uninstall-service:
-	rm -f '$(DESTDIR)$(pkglibdir)'/hashpart_service '$(DESTDIR)$(pkglibdir)'/hashpart_test_service
+	rm -f '$(DESTDIR)$(pkglibdir)'/hashpart_service
 
-.PHONY: install-service install-test-service uninstall-service
+.PHONY: install-service uninstall-service

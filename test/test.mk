@@ -7,6 +7,8 @@
 ENGINE ?= auto
 JOBS ?= $(shell nproc)
 
+TEST_PROGRAMS += test/packages
+
 regress_files = $(REGRESS:%=sql/%.sql) $(sort $(wildcard test/isolation/specs/*.spec))
 all_tests = $(sort $(wildcard test/t/*.pl)) $(TEST_PROGRAMS) \
 	$(regress_files:%=$(ENGINE):%) $(regress_files:%=stand_in:%)
@@ -15,7 +17,15 @@ chosen_tests = $(if $(TESTS),$(foreach test,$(all_tests),$(if $(call matches,$(t
 
 test: all build/hashpart_test_service $(filter $(TEST_PROGRAMS),$(chosen_tests))
 	$(if $(filter auto cpu gpu,$(ENGINE)),,$(error ENGINE must be auto, cpu or gpu))
-	+@JOBS=$(JOBS) $(if $(filter gpu,$(ENGINE)),HASHPART_REQUIRE_GPU=1) \
+	@JOBS=$(JOBS) $(if $(filter gpu,$(ENGINE)),HASHPART_REQUIRE_GPU=1) \
 		ALSO_INSTALL=install-test-service scripts/with-install scripts/run-tests $(chosen_tests)
 
-.PHONY: test
+# Only for a private installation: a script takes the service's place, and runs
+# either build of it.
+install-test-service: build/hashpart_test_service install
+	$(if $(DESTDIR),,$(error install-test-service needs DESTDIR))
+	$(install_service)
+	mv '$(DESTDIR)$(pkglibdir)'/hashpart_service '$(DESTDIR)$(pkglibdir)'/hashpart_real_service
+	$(INSTALL_SCRIPT) test/service/choose '$(DESTDIR)$(pkglibdir)'/hashpart_service
+
+.PHONY: test install-test-service

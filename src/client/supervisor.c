@@ -84,25 +84,18 @@ attach_state(void)
 	return state != NULL;
 }
 
-/*
- * The program lies beside this library, wherever that was loaded from.  Tests
- * choose the stand-in through the postmaster's environment.
- */
+/* The program lies beside this library, wherever that was loaded from. */
 static const char *
 program_path(void)
 {
 	static char path[MAXPGPATH];
-	const char *stand_in = getenv("HASHPART_TEST_SERVICE");
 	Dl_info library;
 
 	if (dladdr(&listener, &library) == 0)
 		elog(ERROR, "could not locate the hashpart library");
 	strlcpy(path, library.dli_fname, sizeof(path));
 	get_parent_directory(path);
-	join_path_components(path, path,
-						 stand_in != NULL && strcmp(stand_in, "1") == 0 ?
-							 "hashpart_test_service" :
-							 "hashpart_service");
+	join_path_components(path, path, "hashpart_service");
 	return path;
 }
 
@@ -150,6 +143,18 @@ hp_supervisor_launch(HpText *reason)
 		   hp_fail(
 			   reason,
 			   "no background worker slot is free (see max_worker_processes)");
+}
+
+/* The kernel names the process that listened, and not the one that accepted. */
+bool
+hp_supervisor_dismiss(int peer)
+{
+	struct ucred listener_owner;
+	socklen_t size = sizeof(listener_owner);
+
+	return getsockopt(peer, SOL_SOCKET, SO_PEERCRED, &listener_owner, &size) ==
+			   0 &&
+		   listener_owner.pid > 0 && kill(listener_owner.pid, SIGTERM) == 0;
 }
 
 bool

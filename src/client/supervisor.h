@@ -18,6 +18,9 @@
 /* See that a supervisor is running or about to, without waiting for it. */
 extern bool hp_supervisor_launch(HpText *reason);
 
+/* Tell the supervisor behind a connected socket to exit, without waiting. */
+extern bool hp_supervisor_dismiss(int peer);
+
 /* Is a service taking requests?  A backend that has heard from one says so. */
 extern bool hp_service_is_ready(void);
 extern void hp_service_set_ready(bool is_ready);
