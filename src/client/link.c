@@ -134,9 +134,15 @@ interpret(HpLink *link, HpReceipt receipt, const HpReply *reply)
 		return HP_LOST;
 	}
 	if (receipt == HP_GARBLED)
-		hp_fail(
-			&link->reason,
-			"the hashpart service is of another version; restart the server");
+	{
+		hp_fail(&link->reason,
+				"the hashpart service is of another version; connect again");
+
+		/* Only the newer side does this, or the two would take turns. */
+		if (reply->version < HP_PROTOCOL_VERSION &&
+			hp_supervisor_dismiss(link->peer))
+			return HP_LOST;
+	}
 	if (receipt != HP_RECEIVED)
 		return HP_FAILED;
 

@@ -1,5 +1,10 @@
-# A database of version 0.1.0 gives the same answers under this library: before
-# ALTER EXTENSION UPDATE, after it, and after dump and restore.
+# A database that release 0.1.0 made gives the same answers under this library:
+# after pg_upgrade, before ALTER EXTENSION UPDATE, after it, and after dump and
+# restore.  The two releases also meet in one running server.
+#
+#   OLD_PG_CONFIG=path   the PostgreSQL to upgrade from, if not this one
+#
+# The fixture is "git archive" of what it takes to build the released commit.
 use strict;
 use warnings;
 
@@ -7,9 +12,10 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = PostgreSQL::Test::Cluster->new('main');
-$node->init;
-$node->start;
+use ServiceTest qw(await_end);
+
+my $OLD_PG_CONFIG = $ENV{OLD_PG_CONFIG} // $ENV{PG_CONFIG};
+my $OLD_INSTALL = PostgreSQL::Test::Utils::tempdir;
 
 # PostgreSQL's ids are checked below, and mix64's follow from docs/reference.md.
 my $IDS = join "\n", qw(40|465|519 514|413|452 362|752|189 280|360|461 0|0|0);
@@ -34,7 +40,7 @@ my %ANSWERS = (
 
 sub answers_hold
 {
-	my ($database, $when) = @_;
+	my ($node, $database, $when) = @_;
 
 	is($node->safe_psql($database, $_), $ANSWERS{$_}, "$when: $_") for sort keys %ANSWERS;
 	return;
@@ -43,7 +49,7 @@ sub answers_hold
 # Every member of the extension, with all that defines it
 sub catalog
 {
-	my ($database) = @_;
+	my ($node, $database) = @_;
 
 	return $node->safe_psql($database, <<~'SQL');
 		SELECT pg_describe_object(classid, objid, 0), obj_description(objid, classid::regclass::name),
@@ -57,33 +63,109 @@ sub catalog
 		SQL
 }
 
-$node->safe_psql('postgres', "CREATE DATABASE $_") for qw(old restored fresh);
-$node->safe_psql('fresh', 'CREATE EXTENSION hashpart');
-$node->safe_psql('old',
-	"CREATE EXTENSION hashpart VERSION '0.1.0';" . slurp_file('test/fixtures/user_0.1.0.sql'));
+sub old_folder
+{
+	my ($name) = @_;
 
-is($node->safe_psql('old', <<'SQL'), '', 'every function of 0.1.0 is in a view');
+	return $OLD_INSTALL . (run_command([ $OLD_PG_CONFIG, "--$name" ]))[0];
+}
+
+sub install_release
+{
+	my $source = PostgreSQL::Test::Utils::tempdir;
+
+	local @ENV{qw(PG_CONFIG MAKEFLAGS)} = ($OLD_PG_CONFIG, '');
+	system_or_bail('scripts/copy-postgres', $OLD_INSTALL);
+	system_or_bail(qw(tar -xf test/fixtures/release_0.1.0.tar.xz -C), $source);
+	system_or_bail(qw(make -s install install-test-service with_cuda=no COPT=-O0 -C),
+		$source, "DESTDIR=$OLD_INSTALL");
+	return;
+}
+
+# pg_upgrade wants both alike, and 18 has another default.
+sub new_server
+{
+	my (@arguments) = @_;
+	my $node = PostgreSQL::Test::Cluster->new(@arguments);
+
+	$node->init(extra => ['--data-checksums']);
+	return $node;
+}
+
+install_release();
+$ENV{HASHPART_TEST_SERVICE} = 1;
+my $old = new_server('old', install_path => old_folder('bindir') . '/..');
+my $new = new_server('new');
+
+$old->start;
+$old->safe_psql('postgres', 'CREATE DATABASE old');
+$old->safe_psql('old', 'CREATE EXTENSION hashpart;' . slurp_file('test/fixtures/user_0.1.0.sql'));
+
+is($old->safe_psql('old', <<'SQL'), '', 'every function of 0.1.0 is in a view');
 SELECT objid::regprocedure FROM pg_depend d WHERE deptype = 'e' AND classid = 'pg_proc'::regclass
 	AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'hashpart')
 	AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_rewrite'::regclass AND refobjid = d.objid)
 SQL
-is($node->safe_psql('old', <<'SQL'), 't', "the ids are PostgreSQL's");
+is($old->safe_psql('old', <<'SQL'), 't', "the ids are PostgreSQL's");
 CREATE TEMP TABLE one (k int8) PARTITION BY HASH (k);
 CREATE TEMP TABLE two (k int8, name text) PARTITION BY HASH (k, name);
 SELECT bool_and(satisfies_hash_partition('one'::regclass, 1000, id, k)
 	AND satisfies_hash_partition('two'::regclass, 1000, pair, k, name)) FROM orders
 SQL
-answers_hold('old', 'before the update');
+answers_hold($old, 'old', 'under 0.1.0');
+$old->stop;
 
-$node->safe_psql('old', 'ALTER EXTENSION hashpart UPDATE');
-answers_hold('old', 'after the update');
-like(catalog('fresh'), qr/^view hashpart_cached\|/m, 'a fresh catalog has the cache');
-is(catalog('old'), catalog('fresh'), 'an updated catalog equals a fresh one');
+command_ok(
+	[   'pg_upgrade', '--no-sync', '--socketdir=' . $new->host,
+		'--old-bindir=' . old_folder('bindir'), '--old-datadir=' . $old->data_dir,
+		'--new-bindir=' . $new->config_data('--bindir'), '--new-datadir=' . $new->data_dir
+	],
+	'pg_upgrade works');
+$new->start;
+is($new->safe_psql('old', q{SELECT extversion FROM pg_extension WHERE extname = 'hashpart'}),
+	'0.1.0', '... and keeps the old catalog');
+answers_hold($new, 'old', 'before the update');
+
+$new->safe_psql('postgres', "CREATE DATABASE $_") for qw(restored fresh);
+$new->safe_psql('fresh', 'CREATE EXTENSION hashpart');
+my $fresh = catalog($new, 'fresh');
+like($fresh, qr/^view hashpart_cached\|/m, 'a fresh catalog has the cache');
+
+$new->safe_psql('old', 'ALTER EXTENSION hashpart UPDATE');
+answers_hold($new, 'old', 'after the update');
+is(catalog($new, 'old'), $fresh, 'an updated catalog equals a fresh one');
 
 my $dump = PostgreSQL::Test::Utils::tempdir . '/dump';
-$node->command_ok([ qw(pg_dump -Fc -f), $dump, 'old' ], 'pg_dump works');
-$node->command_ok([ qw(pg_restore --exit-on-error -d restored), $dump ], 'pg_restore works');
-answers_hold('restored', 'after a restore');
-is(catalog('restored'), catalog('fresh'), 'a restored catalog equals a fresh one');
+$new->command_ok([ qw(pg_dump -Fc -f), $dump, 'old' ], 'pg_dump works');
+$new->command_ok([ qw(pg_restore --exit-on-error -d restored), $dump ], 'pg_restore works');
+answers_hold($new, 'restored', 'after a restore');
+is(catalog($new, 'restored'), $fresh, 'a restored catalog equals a fresh one');
+
+subtest 'this release is installed under a running server' => sub {
+	plan skip_all => 'it is built for another PostgreSQL' if $OLD_PG_CONFIG ne $ENV{PG_CONFIG};
+
+	my $call = 'TABLE v_ids; SELECT engine FROM v_last_run';
+	my $ids = $ANSWERS{'TABLE v_ids'};
+	my $service = 'SELECT service_pid FROM v_status';
+
+	$old->start;
+	my $veteran = $old->background_psql('old', on_error_stop => 0);
+	is($veteran->query_safe("SET hashpart.engine = gpu; $call"), "$ids\ngpu", '0.1.0 has a service');
+	my $old_service = $veteran->query_safe($service);
+
+	system_or_bail(qw(cp --remove-destination),
+		glob($new->config_data('--pkglibdir') . '/hashpart*'), old_folder('pkglibdir'));
+	is($old->safe_psql('old', "SET hashpart.engine = gpu; $call"),
+		"$ids\ngpu", 'a new connection gets one of its own release');
+	ok(await_end($old_service), '... in place of the old');
+	my $new_service = $old->safe_psql('old', $service);
+
+	is($veteran->query_safe("SET hashpart.engine = debug_auto_gpu; $call"),
+		"$ids\ncpu", 'the old connection goes on with the CPU');
+	like($veteran->query_safe('SELECT reason FROM v_status'), qr/another version/, '... and says why');
+	is($old->safe_psql('old', $service), $new_service, '... and leaves the new service alone');
+	$veteran->quit;
+	answers_hold($old, 'old', 'without a restart');
+};
 
 done_testing();
