@@ -51,7 +51,6 @@ SELECT pg_temp.fail(ARRAY[
     $$hashpart_offsets('t', 'missing', 2)$$,
     $$hashpart_offsets('t', 't', 2)$$,
     $$hashpart_offsets('t', '', 2)$$,
-    $$hashpart_offsets('t', 'lower(v)', 2)$$,
     $$hashpart('1 2'::int2vector, 2)$$,
     $$hashpart_offsets('t', 'k FROM t; DROP TABLE t', 2)$$,
     $$hashpart_offsets('t', repeat('k,', 32) || 'k', 2)$$,

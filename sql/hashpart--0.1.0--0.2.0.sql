@@ -168,3 +168,17 @@ AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
 
 COMMENT ON FUNCTION hashpart_hash IS
 'the 64 bits of which a key''s partition is the remainder';
+
+CREATE FUNCTION hashpart_hot_keys(source text, key text, top int DEFAULT 10)
+RETURNS TABLE (key text, row_count bigint, share float8)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 10;
+
+COMMENT ON FUNCTION hashpart_hot_keys(text, text, int) IS
+'the most frequent keys of a relation or query, with exact counts';
+
+CREATE FUNCTION hashpart_hot_keys(source regclass, key text, top int DEFAULT 10)
+RETURNS TABLE (key text, row_count bigint, share float8)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 10;
+
+COMMENT ON FUNCTION hashpart_hot_keys(regclass, text, int) IS
+'the most frequent keys of a relation, with exact counts';

@@ -92,6 +92,25 @@ TABLE levels;
 SELECT workers > 0 AS had_workers FROM hashpart_last_run();
 RESET parallel_setup_cost;
 
+-- hashpart_hot_keys(), against GROUP BY
+CREATE TABLE skewed AS
+SELECT nullif(floor(sqrt(g))::int, 40) AS k, CASE WHEN g % 3 > 0 THEN 'a b' END AS v, (g % 4)::text::xid AS unordered
+FROM generate_series(1, 1700) g;
+SELECT * FROM hashpart_hot_keys('skewed', 'k', 3);
+SELECT * FROM hashpart_hot_keys('skewed'::regclass, 'k, v', top => 2);
+SELECT ARRAY(SELECT h FROM hashpart_hot_keys('skewed', 'k') h)
+     = ARRAY(SELECT (k::text, count(*), count(*) / 1700::float8) FROM skewed
+             GROUP BY k ORDER BY count(*) DESC, k LIMIT 10) AS ten,
+       ARRAY(SELECT h FROM hashpart_hot_keys('TABLE skewed', 'k % 9, v', 2147483647) h)
+     = ARRAY(SELECT ((k % 9, v)::text, count(*), count(*) / 1700::float8) FROM skewed
+             GROUP BY k % 9, v ORDER BY count(*) DESC, k % 9, v) AS every,
+       (SELECT sum(share) FROM hashpart_hot_keys('skewed', 'unordered')) AS unordered,
+       (SELECT row_count FROM hashpart_hot_keys('VALUES (1.0), (2), (1.00)', 'column1', 1)) AS equal_keys,
+       (SELECT count(*) FROM hashpart_hot_keys('skewed', 'k', 0)) AS none,
+       (SELECT count(*) FROM hashpart_hot_keys('TABLE skewed LIMIT 0', 'k')) AS no_rows;
+SELECT * FROM hashpart_hot_keys('skewed', 'k', -1);
+SELECT * FROM hashpart_hot_keys('skewed', 'k', NULL);
+
 -- A large source of fixed-width columns would otherwise go through the service.
 CREATE UNLOGGED TABLE large AS SELECT g FROM generate_series(1, 1100000) g;
 ANALYZE large;

@@ -9,13 +9,19 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "catalog/pg_proc.h"
 #include "storage/bufmgr.h"
-#include "utils/lsyscache.h"
+#include "utils/builtins.h"
 #include "utils/rel.h"
 
 #include "executor/scan.h"
 #include "planner/query.h"
+
+typedef struct SharedKeyColumn
+{
+	Oid function;
+	Oid collation;
+	HpWordKind word;
+} SharedKeyColumn;
 
 /* A team's state.  The scan's fields follow, and then the other parts. */
 typedef struct SharedScan
@@ -24,43 +30,84 @@ typedef struct SharedScan
 	int nvalues;
 	int nkeys;
 	int key_fields[PARTITION_MAX_KEYS];
+	SharedKeyColumn key_columns[PARTITION_MAX_KEYS];
 	Size ranges_offset;
 	Size caller_offset;
 } SharedScan;
 
 static HpInput *
-make_input(TupleDesc fields, HpNamedHash hash, const int *key_fields, int nkeys,
-		   int nvalues)
+make_input(TupleDesc fields, HpKey *key, const int *key_fields, int nvalues)
 {
-	HpKey *key = hp_key_create(hash.kind, nkeys);
 	int *value_fields = palloc(nvalues * sizeof(int));
 
-	key->start = hash.start;
-	for (int i = 0; i < nkeys; i++)
-	{
-		Form_pg_attribute field = TupleDescAttr(fields, key_fields[i]);
-
-		hp_key_set_class(key, i, field->atttypid, field->attcollation,
-						 InvalidOid,
-						 psprintf("column \"%s\"", NameStr(field->attname)));
-	}
 	for (int i = 0; i < nvalues; i++)
 		value_fields[i] = i;
 	return hp_input_create(fields, key, HP_KEY_ROUTES, key_fields, nvalues,
 						   value_fields);
 }
 
-/* The position of a name in a list, to which it is added if need be. */
+static char *
+target_list(List *values, const HpKeyArgument *key)
+{
+	StringInfo targets = makeStringInfo();
+	ListCell *cell;
+
+	foreach(cell, values)
+		appendStringInfo(targets, "%s, ", quote_identifier(lfirst(cell)));
+	appendStringInfoString(targets, key->targets);
+	return targets->data;
+}
+
+/*
+ * The field that holds a key column: a value's, unless another key column has
+ * that and may hash it differently, or else a new one.  COLLATE is for the hash
+ * alone, and would hide a plain column.
+ */
 static int
-find_or_add(List **names, char *name)
+find_or_add_field(Query *query, TargetEntry *key, Bitmapset *taken)
 {
 	ListCell *cell;
 
-	foreach(cell, *names)
-		if (strcmp(lfirst(cell), name) == 0)
+	while (IsA(key->expr, CollateExpr))
+		key->expr = ((CollateExpr *) key->expr)->arg;
+	foreach(cell, query->targetList)
+		if (equal(lfirst_node(TargetEntry, cell)->expr, key->expr) &&
+			!bms_is_member(foreach_current_index(cell), taken))
 			return foreach_current_index(cell);
-	*names = lappend(*names, name);
-	return list_length(*names) - 1;
+
+	query->targetList = lappend(query->targetList, key);
+	key->resno = (AttrNumber) list_length(query->targetList);
+	return key->resno - 1;
+}
+
+static void
+start_query(HpScan *scan, const HpSourceArgument *source,
+			const HpKeyArgument *argument, List *values, HpNamedHash hash)
+{
+	char *text = hp_source_select(source, target_list(values, argument));
+	Query *query = hp_query_analyze(text);
+	int nvalues = list_length(values);
+	List *keys = list_copy_tail(query->targetList, nvalues);
+	HpKey *key = hp_key_of_targets(argument, keys, hash, &scan->hazard);
+	int key_fields[PARTITION_MAX_KEYS];
+	Bitmapset *taken = NULL;
+
+	query->targetList = list_truncate(query->targetList, nvalues);
+	for (int i = 0; i < nvalues; i++)
+		hp_refuse_whole_row(
+			query->rtable,
+			(Node *) list_nth_node(TargetEntry, query->targetList, i)->expr);
+	for (int i = 0; i < key->ncolumns; i++)
+	{
+		key_fields[i] = find_or_add_field(query, list_nth(keys, i), taken);
+		taken = bms_add_member(taken, key_fields[i]);
+	}
+
+	/* A plan's workers hash nothing, but we do while in parallel mode. */
+	scan->query = hp_query_start(
+		query, text, scan->hazard != PROPARALLEL_UNSAFE, None_Receiver);
+	scan->fields = CreateTupleDescCopy(scan->query->tupDesc);
+	scan->input = make_input(scan->fields, key, key_fields, nvalues);
 }
 
 static bool
@@ -96,30 +143,21 @@ any_toasted_values(List *range_table)
 }
 
 HpScan *
-hp_scan_open(HpCall *call, const HpSourceArgument *source, List *key,
-			 List *values, HpNamedHash hash)
+hp_scan_open(HpCall *call, const HpSourceArgument *source,
+			 const HpKeyArgument *key, List *values, HpNamedHash hash)
 {
 	HpScan *scan = palloc0(sizeof(HpScan));
-	List *columns = list_copy(values);
-	int key_fields[PARTITION_MAX_KEYS];
 	PlanState *plan;
 
-	Assert(list_length(key) <= PARTITION_MAX_KEYS);
-	for (int i = 0; i < list_length(key); i++)
-		key_fields[i] = find_or_add(&columns, list_nth(key, i));
-
 	scan->call = call;
-	scan->query = hp_query_start(source, columns);
+	start_query(scan, source, key, values, hash);
 	plan = scan->query->planstate;
-	scan->fields = CreateTupleDescCopy(scan->query->tupDesc);
-	scan->input = make_input(scan->fields, hash, key_fields, list_length(key),
-							 list_length(values));
 	scan->expected_rows = plan->plan->plan_rows;
 	scan->expected_width = plan->plan->plan_width;
 	scan->reads_toast = hp_row_has_area(&scan->input->stored_type) &&
 						any_toasted_values(scan->query->plannedstmt->rtable);
 
-	scan->tables = hp_tables_of_plan(plan, list_length(columns));
+	scan->tables = hp_tables_of_plan(plan, scan->fields->natts);
 	if (scan->tables != NULL)
 	{
 		hp_query_end(scan->query);
@@ -141,14 +179,8 @@ hp_scan_key_method(const HpScan *scan, int column)
 int
 hp_scan_processes(const HpScan *scan)
 {
-	const HpKey *key = scan->input->key;
-
-	if (scan->tables == NULL)
+	if (scan->tables == NULL || scan->hazard != PROPARALLEL_SAFE)
 		return 1;
-	for (int i = 0; i < key->ncolumns; i++)
-		if (func_parallel(key->columns[i].extended_hash.fn_oid) !=
-			PROPARALLEL_SAFE)
-			return 1;
 	return 1 + hp_tables_workers(scan->tables, scan->ranges.blocks);
 }
 
@@ -183,6 +215,13 @@ hp_scan_team(HpScan *scan, HpScanTeamPlan plan)
 	HpMember *leader;
 
 	memcpy(shared.key_fields, input->key_fields, shared.nkeys * sizeof(int));
+	for (int i = 0; i < shared.nkeys; i++)
+	{
+		const HpKeyColumn *column = &input->key->columns[i];
+
+		shared.key_columns[i] = (SharedKeyColumn){
+			column->extended_hash.fn_oid, column->collation, column->word};
+	}
 	shared.ranges_offset =
 		MAXALIGN(sizeof(SharedScan)) + MAXALIGN(TupleDescSize(scan->fields));
 	shared.caller_offset =
@@ -209,6 +248,23 @@ hp_scan_state(const HpMember *member)
 		   ((SharedScan *) member->state)->caller_offset;
 }
 
+static HpInput *
+shared_input(SharedScan *shared)
+{
+	HpKey *key = hp_key_create(shared->hash.kind, shared->nkeys);
+
+	key->start = shared->hash.start;
+	for (int i = 0; i < shared->nkeys; i++)
+	{
+		const SharedKeyColumn *column = &shared->key_columns[i];
+
+		hp_key_set_function(key, i, column->function, column->collation);
+		key->columns[i].word = column->word;
+	}
+	return make_input(shared_fields(shared), key, shared->key_fields,
+					  shared->nvalues);
+}
+
 HpSource *
 hp_scan_source(const HpMember *member)
 {
@@ -217,10 +273,6 @@ hp_scan_source(const HpMember *member)
 
 	if (scan != NULL && scan->query != NULL)
 		return hp_query_source(scan->input, scan->query);
-	return hp_ranges_source(scan != NULL ?
-								scan->input :
-								make_input(shared_fields(shared), shared->hash,
-										   shared->key_fields, shared->nkeys,
-										   shared->nvalues),
+	return hp_ranges_source(scan != NULL ? scan->input : shared_input(shared),
 							shared_ranges(shared));
 }

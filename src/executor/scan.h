@@ -7,7 +7,7 @@
 
 #include "executor/workers.h"
 #include "source/ranges.h"
-#include "sql/source_argument.h"
+#include "sql/key_argument.h"
 
 typedef struct HpScan
 {
@@ -17,6 +17,7 @@ typedef struct HpScan
 	double expected_rows;
 	int expected_width; /* of a row's fields */
 	bool reads_toast;	/* a value may be stored out of line */
+	char hazard; /* the worst PROPARALLEL label of the key's hash functions */
 
 	/* One or the other.  Tables can be read again, and a query cannot. */
 	QueryDesc *query;
@@ -24,9 +25,10 @@ typedef struct HpScan
 	HpRanges ranges; /* what is to be read of the tables: all, at first */
 } HpScan;
 
-/* "key" and "values" list columns by name.  The values are all different. */
+/* "values" lists columns by name, all different. */
 extern HpScan *hp_scan_open(HpCall *call, const HpSourceArgument *source,
-							List *key, List *values, HpNamedHash hash);
+							const HpKeyArgument *key, List *values,
+							HpNamedHash hash);
 
 /* How a pipeline would hash this column of the key. */
 extern HpKeyMethod hp_scan_key_method(const HpScan *scan, int column);

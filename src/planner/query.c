@@ -18,6 +18,7 @@
 
 #include "compat.h"
 #include "planner/query.h"
+#include "sql/argument_text.h"
 
 /* An empty parameter list, by which the hook knows a named table's plan. */
 static ParamListInfoData physical_order;
@@ -52,41 +53,19 @@ hp_turn_setting_off(const char *name)
 	return level;
 }
 
-/* The parser takes a relation's own name for its whole row. */
-static void
-refuse_whole_rows(const Query *query)
+Query *
+hp_query_analyze(const char *text)
 {
-	ListCell *cell;
+	HpArgumentText statement = {NULL, text};
+	List *trees;
 
-	foreach(cell, query->targetList)
-	{
-		const TargetEntry *target = lfirst_node(TargetEntry, cell);
-
-		if (IsA(target->expr, Var) &&
-			((Var *) target->expr)->varattno == InvalidAttrNumber)
-			ereport(ERROR,
-					(errcode(ERRCODE_UNDEFINED_COLUMN),
-					 errmsg("column \"%s\" does not exist", target->resname)));
-	}
-}
-
-static Query *
-analyze_source(const HpSourceArgument *source, List *columns)
-{
-	ErrorContextCallback context = {error_context_stack,
-									hp_source_error_context,
-									unconstify(HpSourceArgument *, source)};
-	RawStmt *statement = makeNode(RawStmt);
-	Query *query;
-
-	statement->stmt = (Node *) hp_source_project(source, columns);
-	error_context_stack = &context;
-	query = linitial_node(Query, pg_analyze_and_rewrite_fixedparams(
-									 statement, source->text, NULL, 0, NULL));
-	error_context_stack = context.previous;
-
-	refuse_whole_rows(query);
-	return query;
+	hp_text_begin(&statement);
+	trees = hp_text_parse(&statement, "");
+	Assert(list_length(trees) == 1);
+	trees = pg_analyze_and_rewrite_fixedparams(linitial_node(RawStmt, trees),
+											   text, NULL, 0, NULL);
+	hp_text_end(&statement);
+	return linitial_node(Query, trees);
 }
 
 PlannedStmt *
@@ -100,25 +79,25 @@ hp_plan_in_physical_order(Query *query, const char *text)
 }
 
 static PlannedStmt *
-plan_source(const HpSourceArgument *source, List *columns)
+plan_source(Query *query, const char *text, bool may_be_parallel)
 {
-	Query *query = analyze_source(source, columns);
-
 	/* By now a view has become a subquery. */
-	if (linitial_node(RangeTblEntry, query->rtable)->rtekind != RTE_RELATION)
-		return pg_plan_query(query, source->text, CURSOR_OPT_PARALLEL_OK, NULL);
-	return hp_plan_in_physical_order(query, source->text);
+	if (linitial_node(RangeTblEntry, query->rtable)->rtekind == RTE_RELATION)
+		return hp_plan_in_physical_order(query, text);
+	return pg_plan_query(query, text,
+						 may_be_parallel ? CURSOR_OPT_PARALLEL_OK : 0, NULL);
 }
 
 QueryDesc *
-hp_query_start(const HpSourceArgument *source, List *columns)
+hp_query_start(Query *query, const char *text, bool may_be_parallel,
+			   DestReceiver *receiver)
 {
-	QueryDesc *query = CreateQueryDesc(
-		plan_source(source, columns), source->text, GetActiveSnapshot(),
-		InvalidSnapshot, None_Receiver, NULL, NULL, 0);
+	QueryDesc *run = CreateQueryDesc(plan_source(query, text, may_be_parallel),
+									 text, GetActiveSnapshot(), InvalidSnapshot,
+									 receiver, NULL, NULL, 0);
 
-	ExecutorStart(query, 0);
-	return query;
+	ExecutorStart(run, 0);
+	return run;
 }
 
 void

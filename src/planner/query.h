@@ -7,8 +7,6 @@
 
 #include "executor/execdesc.h"
 
-#include "sql/source_argument.h"
-
 extern void hp_install_query_hook(void);
 
 /* Returns the level for AtEOXact_GUC(), which an error calls by itself. */
@@ -17,8 +15,12 @@ extern int hp_turn_setting_off(const char *name);
 /* For a query of one named table.  Run it with synchronize_seqscans off. */
 extern PlannedStmt *hp_plan_in_physical_order(Query *query, const char *text);
 
-/* Plan a SELECT of the named columns, check privileges, and start it. */
-extern QueryDesc *hp_query_start(const HpSourceArgument *source, List *columns);
+/* Analyze and rewrite a SELECT that was made of checked arguments. */
+extern Query *hp_query_analyze(const char *text);
+
+/* Plan it, check privileges, and start it. */
+extern QueryDesc *hp_query_start(Query *query, const char *text,
+								 bool may_be_parallel, DestReceiver *receiver);
 
 /* The query need not have been read. */
 extern void hp_query_end(QueryDesc *query);

@@ -8,7 +8,6 @@
 #include "catalog/partition.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_collation.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "utils/builtins.h"
@@ -206,10 +205,9 @@ parallel_hazard(Oid function, Oid type)
 					  NIL)
 	{
 		Oid inner = lfirst_oid(cell);
-		char hazard = parallel_hazard(cached_function(inner), inner);
 
-		if (worst == PROPARALLEL_SAFE || hazard == PROPARALLEL_UNSAFE)
-			worst = hazard;
+		worst = hp_worse_hazard(worst,
+								parallel_hazard(cached_function(inner), inner));
 	}
 	return worst;
 }

@@ -5,6 +5,7 @@
 #ifndef HASHPART_KEY_H
 #define HASHPART_KEY_H
 
+#include "catalog/pg_proc.h"
 #include "fmgr.h"
 
 #include "lib/pipeline.h"
@@ -87,6 +88,14 @@ extern HpKeyMethod hp_key_method(const HpKey *key, int column, Oid type);
 
 /* The worst PROPARALLEL label among the functions that hash such a column. */
 extern char hp_key_parallel_hazard(const HpKey *key, int column, Oid type);
+
+static inline char
+hp_worse_hazard(char one, char other)
+{
+	if (one == PROPARALLEL_SAFE || other == PROPARALLEL_UNSAFE)
+		return other;
+	return one;
+}
 
 /* What the column's own hash function gives for a value that is not NULL. */
 extern uint64 hp_key_call_function(HpKey *key, int column, Datum value);

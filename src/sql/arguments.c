@@ -10,7 +10,6 @@
 #include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/varlena.h"
 
 #include "compat.h"
 #include "sql/arguments.h"
@@ -181,60 +180,30 @@ hp_arg_source(FunctionCallInfo fcinfo, int number)
 	return hp_source_from_text(TextDatumGetCString(source));
 }
 
-/* NIL unless the text is a list of names. */
-static List *
-split_names(const char *list)
+HpKeyArgument *
+hp_arg_key(FunctionCallInfo fcinfo, int number, const HpSourceArgument *source)
 {
-	bool has_call = strchr(list, '(') != NULL && strchr(list, '"') == NULL;
-	List *names;
-
-	return !has_call && SplitIdentifierString(pstrdup(list), ',', &names) ?
-			   names :
-			   NIL;
+	return hp_key_from_text(
+		source, TextDatumGetCString(hp_arg_not_null(fcinfo, number, "key")));
 }
 
 List *
 hp_arg_columns(FunctionCallInfo fcinfo, int number)
 {
-	char *list =
-		TextDatumGetCString(hp_arg_not_null(fcinfo, number, "columns"));
-	List *names = split_names(list);
+	Datum relation = hp_arg_not_null(fcinfo, number - 1, "relation");
 
-	if (names == NIL)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_NAME),
-			errmsg("columns \"%s\" is not a list of column names", list),
-			errhint(
-				"Separate names with commas, or pass NULL for all columns."));
-	return names;
-}
-
-static List *
-key_columns(FunctionCallInfo fcinfo, int number)
-{
-	char *key = TextDatumGetCString(hp_arg_not_null(fcinfo, number, "key"));
-	List *names = split_names(key);
-
-	if (names == NIL)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_INVALID_NAME),
-			 errmsg("key \"%s\" is not a list of column names", key),
-			 errhint(
-				 "To partition on an expression, give it a name in a SELECT source.")));
-	if (list_length(names) > PARTITION_MAX_KEYS)
-		ereport(ERROR, (errcode(ERRCODE_TOO_MANY_COLUMNS),
-						errmsg("key must not have more than %d columns",
-							   PARTITION_MAX_KEYS)));
-	return names;
+	return hp_columns_from_text(
+		hp_source_from_relation(DatumGetObjectId(relation)),
+		TextDatumGetCString(hp_arg_not_null(fcinfo, number, "columns")));
 }
 
 HpScan *
 hp_arg_scan(FunctionCallInfo fcinfo, List *values)
 {
 	HpSourceArgument *source = hp_arg_source(fcinfo, 0);
-	List *key = key_columns(fcinfo, 1);
 	HpNamedHash hash = hp_arg_hash(fcinfo, 3);
+	HpCall *call = hp_call_begin();
 
-	return hp_scan_open(hp_call_begin(), source, key, values, hash);
+	return hp_scan_open(call, source, hp_arg_key(fcinfo, 1, source), values,
+						hash);
 }

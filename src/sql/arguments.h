@@ -39,6 +39,8 @@ extern HpNamedHash hp_arg_hash(FunctionCallInfo fcinfo, int number);
 
 /* Either form: text or regclass. */
 extern HpSourceArgument *hp_arg_source(FunctionCallInfo fcinfo, int number);
+extern HpKeyArgument *hp_arg_key(FunctionCallInfo fcinfo, int number,
+								 const HpSourceArgument *source);
 
 /*
  * Begin a call whose arguments are (source, key, partitions, hash), and open a
@@ -46,7 +48,7 @@ extern HpSourceArgument *hp_arg_source(FunctionCallInfo fcinfo, int number);
  */
 extern HpScan *hp_arg_scan(FunctionCallInfo fcinfo, List *values);
 
-/* A list of column names, as C strings. */
+/* Names of columns, as C strings, of the relation in the argument before. */
 extern List *hp_arg_columns(FunctionCallInfo fcinfo, int number);
 
 #endif /* HASHPART_ARGUMENTS_H */

@@ -1,72 +1,86 @@
 /*
  * source_argument.c
  *		The "source" argument: a relation, or one SELECT that writes nothing.
- *
- * Statements are put together as parse trees, so that neither a name nor a
- * query is ever pasted into SQL text.
  */
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "common/keywords.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_clause.h"
 #include "parser/parser.h"
-#include "parser/scanner.h"
+#include "parser/parsetree.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
 
+#include "sql/argument_text.h"
 #include "sql/source_argument.h"
 
-static ResTarget *
-make_target(Node *field)
-{
-	ColumnRef *reference = makeNode(ColumnRef);
-	ResTarget *target = makeNode(ResTarget);
+#define QUERY_ALIAS "source"
 
-	reference->fields = list_make1(field);
-	reference->location = -1;
-	target->val = (Node *) reference;
-	target->location = -1;
-	return target;
+static HpSourceArgument *
+relation_source(RangeVar *relation)
+{
+	HpSourceArgument *source = palloc(sizeof(HpSourceArgument));
+	const char *catalog = relation->catalogname;
+	List *statements;
+
+	source->text = psprintf(
+		"%s%s%s%s", relation->inh ? "" : "ONLY ",
+		catalog ? quote_identifier(catalog) : "", catalog ? "." : "",
+		quote_qualified_identifier(relation->schemaname, relation->relname));
+	statements =
+		raw_parser(psprintf("TABLE %s", source->text), RAW_PARSE_DEFAULT);
+	source->select =
+		castNode(SelectStmt, linitial_node(RawStmt, statements)->stmt);
+	source->relation = linitial_node(RangeVar, source->select->fromClause);
+	source->relation->location = -1;
+	return source;
 }
 
-static SelectStmt *
-make_select(List *targets, Node *from)
+/*
+ * As in a regclass, the name of a relation that exists needs no quotes for a
+ * keyword, or for punctuation after a dot.  No query looks like that.
+ */
+static RangeVar *
+existing_relation(const char *string)
 {
-	SelectStmt *select = makeNode(SelectStmt);
+	HpTokens first = hp_text_tokens(string, 2);
+	RangeVar *relation;
+	List *names;
 
-	select->targetList = targets;
-	select->fromClause = list_make1(from);
-	return select;
+	if ((first.count == 2 && first.tokens[1].code != '.') ||
+		!SplitIdentifierString(pstrdup(string), '.', &names) || names == NIL)
+		return NULL;
+	relation = makeRangeVarFromNameList(
+		textToQualifiedNameList(cstring_to_text(string)));
+	return OidIsValid(RangeVarGetRelid(relation, NoLock, true)) ? relation :
+																  NULL;
 }
 
-static void
-set_relation(HpSourceArgument *source, RangeVar *relation)
+/* Blank out the semicolons at both ends, and return the tokens between. */
+static HpTokens
+trim_semicolons(char *text)
 {
-	source->relation = relation;
-	source->select = make_select(
-		list_make1(make_target((Node *) makeNode(A_Star))), (Node *) relation);
+	HpTokens all = hp_text_tokens(text, -1);
+
+	for (; all.count > 0 && all.tokens[0].code == ';'; all.count--)
+		text[all.tokens++->start] = ' ';
+	while (all.count > 0 && all.tokens[all.count - 1].code == ';')
+		text[all.tokens[--all.count].start] = ' ';
+	return all;
 }
 
-/* In a name, and in no SELECT of any column, a dot or nothing comes second. */
 static bool
-is_name(const char *string)
+begins_with_name(HpTokens text)
 {
-	core_yy_extra_type extra;
-	core_YYSTYPE value;
-	YYLTYPE location;
-	core_yyscan_t scanner =
-		scanner_init(string, &extra, &ScanKeywords, ScanKeywordTokens);
-	int token = core_yylex(&value, &location, scanner);
-
-	if (token != 0)
-		token = core_yylex(&value, &location, scanner);
-	scanner_finish(scanner);
-	return token == 0 || token == '.';
+	if (hp_token_is_keyword(text.tokens[0], "select"))
+		return false;
+	return hp_token_is_keyword(text.tokens[0], "only") || text.count == 1 ||
+		   text.tokens[1].code == '.' || text.tokens[1].code == ';';
 }
 
 static void
@@ -92,9 +106,8 @@ refuse_writes(Node *node, void *context)
 }
 
 static SelectStmt *
-parse_select(const char *string)
+only_select(List *statements)
 {
-	List *statements = raw_parser(string, RAW_PARSE_DEFAULT);
 	Node *statement;
 
 	if (list_length(statements) != 1)
@@ -112,30 +125,62 @@ parse_select(const char *string)
 	return (SelectStmt *) statement;
 }
 
+/* TABLE takes all of SELECT's last clauses. */
+static RangeVar *
+only_relation(const SelectStmt *table)
+{
+	if (table->op != SETOP_NONE || table->sortClause != NIL ||
+		table->limitOffset != NULL || table->limitCount != NULL)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("source must not have a clause after a relation's name"),
+				errhint("Write a whole SELECT."));
+	return linitial_node(RangeVar, table->fromClause);
+}
+
+static HpSourceArgument *
+parse_source(HpArgumentText *argument)
+{
+	char *text = pstrdup(argument->text);
+	HpTokens tokens = trim_semicolons(text);
+	HpSourceArgument *source;
+
+	if (tokens.count == 0)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("source is empty"),
+				errhint("%s", argument->hint));
+
+	argument->text = text;
+	if (begins_with_name(tokens))
+	{
+		argument->before = "TABLE ";
+		return relation_source(
+			only_relation(only_select(hp_text_parse(argument, ""))));
+	}
+
+	source = palloc(sizeof(HpSourceArgument));
+	*source =
+		(HpSourceArgument){text, only_select(hp_text_parse(argument, ""))};
+	return source;
+}
+
 HpSourceArgument *
 hp_source_from_text(const char *string)
 {
-	HpSourceArgument *source = palloc0(sizeof(HpSourceArgument));
-	ErrorContextCallback context = {error_context_stack,
-									hp_source_error_context, source};
+	HpArgumentText argument = {"source", string,
+							   "A source is a relation's name or a SELECT."};
+	HpSourceArgument *source;
+	RangeVar *relation;
 
-	source->text = string;
-	error_context_stack = &context;
-	if (is_name(string))
-		set_relation(source, makeRangeVarFromNameList(textToQualifiedNameList(
-								 cstring_to_text(string))));
-	else
-		source->select = parse_select(string);
-	error_context_stack = context.previous;
+	hp_text_begin(&argument);
+	relation = existing_relation(string);
+	source = relation ? relation_source(relation) : parse_source(&argument);
+	hp_text_end(&argument);
 	return source;
 }
 
 HpSourceArgument *
 hp_source_from_relation(Oid relid)
 {
-	HpSourceArgument *source = palloc0(sizeof(HpSourceArgument));
 	char *name;
-	char *schema;
 
 	/* The lock keeps the name until the parser looks it up. */
 	LockRelationOid(relid, AccessShareLock);
@@ -144,41 +189,49 @@ hp_source_from_relation(Oid relid)
 		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
 						errmsg("relation with OID %u does not exist", relid)));
 
-	schema = get_namespace_name(get_rel_namespace(relid));
-	source->text = quote_qualified_identifier(schema, name);
-	set_relation(source, makeRangeVar(schema, name, -1));
-	return source;
+	return relation_source(
+		makeRangeVar(get_namespace_name(get_rel_namespace(relid)), name, -1));
 }
 
-SelectStmt *
-hp_source_project(const HpSourceArgument *source, List *columns)
+ParseState *
+hp_source_scope(const HpSourceArgument *source)
 {
-	List *targets = NIL;
-	RangeSubselect *subquery;
-	ListCell *cell;
+	HpArgumentText argument = {"source", source->text};
+	ParseState *scope = make_parsestate(NULL);
+	Node *item = (Node *) source->relation;
 
-	foreach(cell, columns)
-		targets =
-			lappend(targets, make_target((Node *) makeString(lfirst(cell))));
+	if (item == NULL)
+	{
+		RangeSubselect *subquery = makeNode(RangeSubselect);
 
+		subquery->subquery = copyObjectImpl(source->select);
+		subquery->alias = makeAlias(QUERY_ALIAS, NIL);
+		item = (Node *) subquery;
+	}
+
+	scope->p_sourcetext = source->text;
+	hp_text_begin(&argument);
+	transformFromClause(scope, list_make1(item));
+	hp_text_end(&argument);
+	return scope;
+}
+
+char *
+hp_source_select(const HpSourceArgument *source, const char *targets)
+{
 	if (source->relation != NULL)
-		return make_select(targets, (Node *) source->relation);
-
-	subquery = makeNode(RangeSubselect);
-	subquery->subquery = (Node *) source->select;
-	subquery->alias = makeAlias("source", NIL);
-	return make_select(targets, (Node *) subquery);
+		return psprintf("SELECT %s FROM %s", targets, source->text);
+	return psprintf("SELECT %s FROM (%s) " QUERY_ALIAS, targets,
+					hp_text_closed(source->text));
 }
 
 void
-hp_source_error_context(void *source)
+hp_refuse_whole_row(List *range_table, const Node *expression)
 {
-	int position = geterrposition();
+	const Var *column = (const Var *) expression;
 
-	if (position > 0)
-	{
-		errposition(0);
-		internalerrposition(position);
-		internalerrquery(((HpSourceArgument *) source)->text);
-	}
+	if (IsA(expression, Var) && column->varattno == InvalidAttrNumber)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("column \"%s\" does not exist",
+					   rt_fetch(column->varno, range_table)->eref->aliasname));
 }

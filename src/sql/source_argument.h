@@ -5,11 +5,11 @@
 #ifndef HASHPART_SOURCE_ARGUMENT_H
 #define HASHPART_SOURCE_ARGUMENT_H
 
-#include "nodes/parsenodes.h"
+#include "parser/parse_node.h"
 
 typedef struct HpSourceArgument
 {
-	const char *text;
+	const char *text;	/* a quoted name, or a query with no semicolon */
 	SelectStmt *select; /* raw; SELECT * for a relation */
 	RangeVar *relation; /* NULL for a query */
 } HpSourceArgument;
@@ -17,11 +17,15 @@ typedef struct HpSourceArgument
 extern HpSourceArgument *hp_source_from_text(const char *string);
 extern HpSourceArgument *hp_source_from_relation(Oid relid);
 
-/* The raw tree of a SELECT of these columns, which are C strings. */
-extern SelectStmt *hp_source_project(const HpSourceArgument *source,
-									 List *columns);
+/* A state in which the parser finds the source's columns. */
+extern ParseState *hp_source_scope(const HpSourceArgument *source);
 
-/* An error context callback that points into the source's text. */
-extern void hp_source_error_context(void *source);
+/* The text of a SELECT of this target list from the source. */
+extern char *hp_source_select(const HpSourceArgument *source,
+							  const char *targets);
+
+/* The parser takes the source's own name, where a column is meant, for its row.
+ */
+extern void hp_refuse_whole_row(List *range_table, const Node *expression);
 
 #endif /* HASHPART_SOURCE_ARGUMENT_H */

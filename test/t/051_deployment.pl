@@ -24,6 +24,7 @@ sql(<<~'SQL');
 	CREATE TABLE stored (k int8, v text, bucket int GENERATED ALWAYS AS (hashpart_id(2, k)) STORED);
 	CREATE INDEX ON stored (hashpart_id_using('mix64', 7, k, v));
 	INSERT INTO stored TABLE split;
+	CREATE MATERIALIZED VIEW sizes AS SELECT row_count FROM hashpart_offsets('split'::regclass, 'k', 2);
 	SQL
 
 my $in_0 = sql('SELECT count(*) FROM split_0');
@@ -45,6 +46,7 @@ my @reads = (
 	(   map {
 			(   [ "SELECT sum(id * cardinality(k)) FROM \@hashpart_scan($_, 'k', 2) AS $columns", $in_1 ],
 				[ "SELECT row_count FROM \@hashpart_offsets($_, 'k', 2)", "$in_0\n$in_1" ],
+				[ "SELECT row_count FROM \@hashpart_hot_keys($_, 'k > 100')", "900\n100" ],
 				[ "SELECT min_rows + max_rows FROM \@hashpart_skew($_, 'k', '{2}')", 1000 ])
 		} q{'TABLE split'},
 		q{'split'::regclass}),
@@ -129,6 +131,33 @@ subtest 'dumped and restored' => sub {
 	$primary->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'postgres' ], 'pg_dump');
 	$primary->command_ok([ 'pg_restore', '--exit-on-error', '--dbname=restored', $dump ], 'pg_restore');
 	check_stored_ids('restored');
+	is($primary->safe_psql('restored', 'TABLE sizes'), "$in_0\n$in_1", 'materialized view');
+};
+
+subtest 'watched by pg_stat_statements and auto_explain' => sub {
+	my $libraries = $primary->config_data('--pkglibdir');
+
+	plan skip_all => 'they are not installed'
+	  if grep { !-e "$libraries/$_.so" } qw(pg_stat_statements auto_explain);
+	$primary->append_conf('postgresql.conf', <<~'CONF');
+		shared_preload_libraries = 'pg_stat_statements, auto_explain'
+		pg_stat_statements.track = all
+		auto_explain.log_nested_statements = on
+		CONF
+	$primary->restart;
+	$primary->safe_psql('restored', <<~'SQL');
+		CREATE EXTENSION pg_stat_statements;
+		SET auto_explain.log_min_duration = 0;
+		SET search_path = public, "Other Schema";
+		SELECT FROM hashpart_scan('split;', 'k', 2) AS (id int, start int8, v text[]);
+		SELECT FROM hashpart_offsets('SELECT k FROM split WHERE v <> ''a''', 'k % 1000', 2);
+		SQL
+
+	is( $primary->safe_psql(
+			'restored', q{SELECT query FROM pg_stat_statements WHERE query ~ 'FROM split' AND NOT toplevel ORDER BY 1}),
+		"SELECT k % \$1 FROM (SELECT k FROM split WHERE v <> \$2) source\nSELECT v, k FROM split",
+		'pg_stat_statements has the statements that ran');
+	like(slurp_file($primary->logfile), qr/Query Text: SELECT v, k FROM split$/m, 'so has auto_explain');
 };
 
 subtest 'on a hot standby' => sub {
