@@ -18,6 +18,7 @@
 
 #include "compat.h"
 #include "routing/statement.h"
+#include "sql/argument_text.h"
 
 typedef struct Piece
 {
@@ -84,16 +85,7 @@ parse_at(int offset, const char *before, const char *text, const char *after)
 static List *
 parse_columns(int offset, const char *columns)
 {
-	InsertStmt *dummy =
-		parse_at(offset, "INSERT INTO t (", columns, "\n) VALUES (0)");
-
-	/* Only WITH could make that parenthesis close anything but the list. */
-	if (dummy == NULL ||
-		castNode(SelectStmt, dummy->selectStmt)->withClause != NULL)
-		ereport(ERROR,
-				(errcode(ERRCODE_SYNTAX_ERROR),
-				 errmsg("columns must be a list of columns and nothing more")));
-	return dummy->cols;
+	return parse_at(offset, "INSERT INTO t (", columns, ") VALUES (0)")->cols;
 }
 
 static OnConflictClause *
@@ -137,6 +129,7 @@ hp_statement_create(Relation target, const HpSourceArgument *source,
 					 quote_qualified_identifier(schema, name));
 	if (columns != NULL)
 	{
+		columns = hp_text_bare_list("columns", columns);
 		appendStringInfoChar(text, '(');
 		insert->cols = parse_columns(text->len, columns);
 		append_piece(statement, text, columns);
