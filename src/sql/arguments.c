@@ -139,7 +139,7 @@ read_level(Span digits)
 	return level;
 }
 
-/* This runs for each row of hashpart_id_using(), and so copies nothing. */
+/* This may run for each row of hashpart_id_using(), and copies nothing. */
 HpNamedHash
 hp_arg_hash(FunctionCallInfo fcinfo, int number)
 {

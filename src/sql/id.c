@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "nodes/primnodes.h"
 
 #include "sql/arguments.h"
 #include "sql/variadic.h"
@@ -16,6 +17,8 @@ typedef struct CallSite
 	HpVariadic *arguments;
 	HpKey *keys[HP_HASH_IDENTITY + 1]; /* for each hash, once it is used */
 	HpModulus modulus;
+	bool hash_is_known;
+	HpNamedHash hash;
 } CallSite;
 
 static HpKey *
@@ -56,6 +59,25 @@ prepare_call_site(FunctionCallInfo fcinfo, HpHash hash, int first_key)
 	site->keys[hash] = make_key(fcinfo, site->arguments, hash);
 	MemoryContextSwitchTo(caller);
 	return site;
+}
+
+/* The first argument.  A constant is read once, but a parameter may change. */
+static HpNamedHash
+hash_argument(FunctionCallInfo fcinfo, int first_key)
+{
+	CallSite *site = fcinfo->flinfo->fn_extra;
+	const FuncExpr *call = (FuncExpr *) fcinfo->flinfo->fn_expr;
+	HpNamedHash hash;
+
+	if (likely(site != NULL && site->hash_is_known))
+		return site->hash;
+
+	hash = hp_arg_hash(fcinfo, 0);
+	site = prepare_call_site(fcinfo, hash.kind, first_key);
+	site->hash = hash;
+	site->hash_is_known =
+		IsA(call, FuncExpr) && IsA(linitial(call->args), Const);
+	return hash;
 }
 
 static uint64
@@ -100,14 +122,15 @@ PG_FUNCTION_INFO_V1(hashpart_id_using);
 Datum
 hashpart_id_using(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_INT32(partition_of_arguments(fcinfo, hp_arg_hash(fcinfo, 0), 2));
+	PG_RETURN_INT32(
+		partition_of_arguments(fcinfo, hash_argument(fcinfo, 2), 2));
 }
 
 PG_FUNCTION_INFO_V1(hashpart_hash);
 Datum
 hashpart_hash(PG_FUNCTION_ARGS)
 {
-	HpNamedHash hash = hp_arg_hash(fcinfo, 0);
+	HpNamedHash hash = hash_argument(fcinfo, 1);
 
 	PG_RETURN_INT64((int64) hash_arguments(
 		fcinfo, prepare_call_site(fcinfo, hash.kind, 1), hash));
