@@ -125,6 +125,13 @@ grow_area(HpBatch *rows, Size needed)
 	rows->area_size = size;
 }
 
+void
+hp_batch_reserve_area(HpBatch *rows, Size size)
+{
+	if (size > rows->area_size)
+		grow_area(rows, size);
+}
+
 static inline HpAreaOffset
 copy_to_area(HpBatch *rows, const HpColumnType *type, const char *value)
 {

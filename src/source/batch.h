@@ -57,6 +57,7 @@ extern bool hp_row_has_area(const HpRowType *type);
 /* All memory is in the current context. */
 extern HpBatch *hp_batch_create(const HpRowType *type, uint32 capacity);
 extern void hp_batch_grow(HpBatch *rows, uint32 capacity);
+extern void hp_batch_reserve_area(HpBatch *rows, Size size);
 extern void hp_batch_reset(HpBatch *rows);
 extern void hp_batch_free(HpBatch *rows);
 

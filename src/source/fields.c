@@ -105,12 +105,13 @@ count_whole_keys(const HpFieldSource *self, uint32 count)
 	return count;
 }
 
-static inline bool
-has_rows(HpFieldSource *self)
+bool
+hp_field_source_has_rows(HpFieldSource *self, uint32 wanted)
 {
 	if (self->taken == self->fetched && !self->has_ended)
 	{
 		self->taken = 0;
+		self->wanted = wanted;
 		self->fetched = self->fetch(self);
 		self->has_ended = self->fetched == 0;
 	}
@@ -123,7 +124,8 @@ fill_batch(HpSource *source, HpBatch *batch)
 	HpFieldSource *self = (HpFieldSource *) source;
 
 	Assert(batch->count == 0);
-	while (!hp_batch_is_full(batch) && has_rows(self) &&
+	while (!hp_batch_is_full(batch) &&
+		   hp_field_source_has_rows(self, batch->capacity - batch->count) &&
 		   (batch->count == 0 || self->order == source->order))
 	{
 		uint32 count =

@@ -20,7 +20,8 @@ struct HpFieldSource
 	HpSource source;
 	HpFetch fetch;
 	HpField *fields;
-	uint64 order; /* of the fetched rows; a batch ends where this changes */
+	uint32 wanted; /* rows there is room for; a fetch may return more */
+	uint64 order;  /* of the fetched rows; a batch ends where this changes */
 
 	uint32 fetched;
 	uint32 taken;
@@ -33,5 +34,8 @@ struct HpFieldSource
  */
 extern void *hp_field_source_create(Size size, const HpInput *input,
 									HpFetch fetch);
+
+/* Are rows left?  If none has been fetched yet, this asks for "wanted". */
+extern bool hp_field_source_has_rows(HpFieldSource *source, uint32 wanted);
 
 #endif /* HASHPART_FIELDS_H */

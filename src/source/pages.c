@@ -69,12 +69,11 @@ stored_attribute(Expr *expression)
 }
 
 bool
-hp_is_bare_scan(PlanState *plan, int nfields, AttrNumber *attnums)
+hp_is_heap_scan(PlanState *plan, int nfields, AttrNumber *attnums)
 {
 	ListCell *cell;
 
-	if (!IsA(plan, SeqScanState) || plan->plan->qual != NIL ||
-		plan->state->es_epq_active != NULL ||
+	if (!IsA(plan, SeqScanState) || plan->state->es_epq_active != NULL ||
 		!IsMVCCSnapshot(plan->state->es_snapshot) ||
 		((ScanState *) plan)->ss_currentRelation->rd_tableam !=
 			GetHeapamTableAmRoutine())
@@ -91,6 +90,12 @@ hp_is_bare_scan(PlanState *plan, int nfields, AttrNumber *attnums)
 			attnums[foreach_current_index(cell)] = attnum;
 	}
 	return true;
+}
+
+bool
+hp_is_bare_scan(PlanState *plan, int nfields, AttrNumber *attnums)
+{
+	return plan->plan->qual == NIL && hp_is_heap_scan(plan, nfields, attnums);
 }
 
 static void
@@ -288,9 +293,9 @@ hp_page_read(HpPageReader *reader, Buffer buffer, const OffsetNumber *items,
 	}
 }
 
-uint32
-hp_page_read_next(HpPageReader *reader, TableScanDesc table_scan,
-				  HpField *fields)
+int
+hp_page_next(TableScanDesc table_scan, Buffer *buffer,
+			 const OffsetNumber **items)
 {
 	HeapScanDesc scan = (HeapScanDesc) table_scan;
 	int count;
@@ -302,11 +307,24 @@ hp_page_read_next(HpPageReader *reader, TableScanDesc table_scan,
 	if (heap_getnext(table_scan, ForwardScanDirection) == NULL)
 		return 0;
 	count = (int) scan->rs_ntuples;
-	hp_page_read(reader, scan->rs_cbuf, scan->rs_vistuples, count, fields);
+	*buffer = scan->rs_cbuf;
+	*items = scan->rs_vistuples;
 
 	/* heap_getnext() has counted the first tuple. */
 	hp_count_returned_tuples(table_scan->rs_rd, count - 1);
 	scan->rs_cindex = count - 1;
+	return count;
+}
+
+uint32
+hp_page_read_next(HpPageReader *reader, TableScanDesc scan, HpField *fields)
+{
+	Buffer buffer;
+	const OffsetNumber *items;
+	int count = hp_page_next(scan, &buffer, &items);
+
+	if (count > 0)
+		hp_page_read(reader, buffer, items, count, fields);
 	return count;
 }
 

@@ -16,6 +16,9 @@ typedef struct HpPageReader HpPageReader;
  * Is this a sequential scan of a heap that only returns stored columns?  If so,
  * find the attribute behind each of its first "nfields" output columns.
  */
+extern bool hp_is_heap_scan(PlanState *plan, int nfields, AttrNumber *attnums);
+
+/* The same, and without a condition. */
 extern bool hp_is_bare_scan(PlanState *plan, int nfields, AttrNumber *attnums);
 
 /*
@@ -29,7 +32,11 @@ extern HpPageReader *hp_page_reader_create(Relation table, int nfields,
 extern void hp_page_read(HpPageReader *reader, Buffer buffer,
 						 const OffsetNumber *items, int count, HpField *fields);
 
-/* The same for a scan's next page.  Returns its rows, or 0 after the last. */
+/* Step to a scan's next page.  Returns its visible tuples, or 0 at the end. */
+extern int hp_page_next(TableScanDesc scan, Buffer *buffer,
+						const OffsetNumber **items);
+
+/* Both at once. */
 extern uint32 hp_page_read_next(HpPageReader *reader, TableScanDesc scan,
 								HpField *fields);
 

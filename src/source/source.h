@@ -31,10 +31,14 @@ struct HpSource
 extern HpSource *hp_array_source(const HpInput *input, ArrayType *array);
 
 /*
- * A running plan's node, whose columns are the input's fields.  A bare
- * sequential scan, parallel or not, is read a page at a time.
+ * A running plan's node, whose columns are the input's fields.  Sequential
+ * scans and Appends of them, parallel or not, are read a page at a time.  No
+ * more rows are computed than a batch has room for.
  */
 extern HpSource *hp_plan_source(const HpInput *input, PlanState *plan);
+
+/* Compute at most one row of such a source, which its next batch will have. */
+extern bool hp_plan_source_has_rows(HpSource *source);
 
 /* A started query, with the workers that its plan has.  The source ends it. */
 extern HpSource *hp_query_source(const HpInput *input, QueryDesc *query);
