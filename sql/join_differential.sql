@@ -105,6 +105,7 @@ RETURN format(pick('%s', '%s', '%s', '%s',
 	'(SELECT * FROM %s WHERE id %% 1 = 0)',
 	'(SELECT * FROM %s WHERE id %% 1 = 0)',
 	'(SELECT * FROM %s WHERE id < 150)',
+	'(SELECT * FROM %s WHERE v > 3 AND w <> ''c'' AND id %% 7 > 0)',
 	'(SELECT * FROM %s ORDER BY id OFFSET 1)',
 	'(SELECT id, a, b, coalesce(v, 7) AS v, w FROM %s)',
 	'(SELECT id, a, b, v, t::text AS w FROM %s t)',
@@ -116,7 +117,7 @@ RETURN pick('l.a = r.a', 'l.a = r.a', 'r.a = l.a', 'l.b = r.b', 'l.id = r.id',
 		'l.id / 2 = r.id / 2 AND coalesce(l.v, 0) % 2 = coalesce(r.v, 0) % 2')
 	|| pick('', '', '', '', ' AND l.v < r.v', ' AND l.w <> r.w', ' AND l.v > 5',
 		' AND (l.v < 9 OR r.v IS NULL)',
-		' AND l.v <> (SELECT count(*) FROM families)',
+		' AND now() IS NOT NULL', ' AND l.v <> (SELECT count(*) FROM families)',
 		' AND (SELECT l.v + r.v) % 3 > 0');
 
 CREATE FUNCTION join_of(tables text[]) RETURNS text LANGUAGE plpgsql AS $$
@@ -151,33 +152,38 @@ RETURN format('SELECT (count(*), sum(hashtextextended(x::text, 0)))::text FROM (
 			'SELECT v, count(*), max(w) FROM %s j GROUP BY v',
 			'SELECT id, w FROM %s j ORDER BY id, w LIMIT 20',
 			'SELECT * FROM generate_series(3, 15, 6) n,
-				LATERAL (SELECT id, b FROM %s j WHERE v < n OFFSET 0) rescanned'),
+				LATERAL (SELECT id, b FROM %s j WHERE v < n OFFSET 0) rescanned',
+			'SELECT * FROM generate_series(1, 4) n, LATERAL (SELECT count(*) FROM
+				(SELECT FROM %s j WHERE id > n LIMIT CASE n %% 2 WHEN 1 THEN 2 END) j) cut_short'),
 		join_of(ARRAY(SELECT 't' || i FROM generate_series(1, 4) i
 			ORDER BY roll(1000), i LIMIT pick(2, 2, 2, 3, 3, 4)))));
 
-CREATE TABLE trials (query text, settings text, plan text, expected text, got text,
+CREATE TABLE trials (query text, settings text, plan jsonb, expected text, got text,
 	ran bool, engine text, workers int, spilled bool);
 
+-- With operators that cheap, "on" finds these tables large enough.
 CREATE PROCEDURE try(query text) LANGUAGE plpgsql AS $$
 DECLARE
-	settings text := format('SET hashpart.enable_join = force;
+	settings text := format('SET hashpart.enable_join = %s; SET geqo_threshold = %s;
 		SET hashpart.work_mem = %L; SET max_parallel_workers_per_gather = %s;
 		SET parallel_leader_participation = %s; SET enable_partitionwise_join = %s',
+		pick('force', 'force', 'force', 'on; SET cpu_operator_cost = 1e-6'), pick(12, 12, 12, 3),
 		pick('64kB', '64kB', '400kB', '64MB'), pick(0, 0, 0, 0, 0, 1, 2, 3),
 		roll(2), roll(2));
 	earlier_run text := hashpart_last_run();
-	plan text;
+	plan jsonb;
 	expected text;
 	got text;
 BEGIN
 	SET hashpart.enable_join = off;
 	SET max_parallel_workers_per_gather = 0;
 	SET enable_nestloop = off;
+	RESET cpu_operator_cost;
 	EXECUTE query INTO expected;
 
 	RESET enable_nestloop;
 	EXECUTE settings;
-	EXECUTE 'EXPLAIN (VERBOSE, FORMAT YAML) ' || query INTO plan;
+	EXECUTE 'EXPLAIN (ANALYZE, TIMING OFF, VERBOSE, FORMAT JSON) ' || query INTO plan;
 	EXECUTE query INTO got;
 	INSERT INTO trials
 	SELECT query, settings, plan, expected, got, run::text IS DISTINCT FROM earlier_run,
@@ -208,16 +214,27 @@ SELECT query, settings, expected, got FROM trials WHERE got IS DISTINCT FROM exp
 -- The node ran, on the engine that was asked for, and in every way.  It leaves a
 -- few joins to the stock planner, and the planner finds a few to be empty.
 SELECT count(*) = 100 * :schemas AS all_tried,
-	avg(ran::int) > 0.9 AS node_ran,
-	bool_and(current_setting('hashpart.engine') IN ('auto', engine)) FILTER (WHERE ran) AS on_engine,
+	avg(ran::int) FILTER (WHERE settings ~ 'force') > 0.8 AS node_ran,
+	avg(ran::int) FILTER (WHERE settings !~ 'force') > 0.2 AS by_cost,
+	bool_and(engine = replace(current_setting('hashpart.engine'), 'auto', 'cpu')) FILTER (WHERE ran) AS on_engine,
 	avg((expected NOT LIKE '(0,%')::int) > 0.3 AS had_rows,
 	avg((ran AND workers > 0)::int) > 0.02 AS in_parallel,
 	avg((ran AND spilled)::int) > 0.01 AS spilled,
 	bool_or(ran AND spilled AND workers > 0) AS spilled_in_parallel
 FROM trials;
 
-SELECT DISTINCT kind[1]
-FROM trials, regexp_matches(plan, 'Provider: "HashpartJoin".*?Join Type: "(.*?)"', 'g') kind
-WHERE ran ORDER BY 1;
+CREATE VIEW nodes AS
+SELECT node->>'Join Type' AS kind, node->>'Probe Side' AS probe_side, (node->'Parallel Aware')::bool AS parallel,
+	(node->'Builds')::int AS builds, (node->'Actual Loops')::int AS loops
+FROM trials, jsonb_path_query(plan, 'strict $.** ? (exists (@."Probe Side"))') node;
+
+SELECT kind, bool_or(probe_side = 'streamed') AS streamed, bool_or(probe_side = 'partitioned') AS partitioned
+FROM nodes GROUP BY kind ORDER BY kind COLLATE "C";
+
+SELECT count(DISTINCT probe_side) FILTER (WHERE parallel AND probe_side <> 'both') AS ways_in_parallel,
+	bool_or(NOT parallel AND builds = 1 AND loops > 2) AS kept_build_side,
+	bool_or(builds > 1) AS built_again,
+	bool_or(builds = 0) AS never_built
+FROM nodes;
 
 DROP SCHEMA differential CASCADE;

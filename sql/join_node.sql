@@ -28,6 +28,10 @@ END $$;
 CREATE FUNCTION nodes_of(plan jsonb) RETURNS SETOF jsonb LANGUAGE sql
 AS $$ SELECT jsonb_path_query(plan, 'strict $.** ? (@."Custom Plan Provider" == "HashpartJoin")') $$;
 
+-- For a join, auto takes the CPU.
+CREATE FUNCTION expected_engine() RETURNS text LANGUAGE sql
+RETURN replace(current_setting('hashpart.engine'), 'auto', 'cpu');
+
 CREATE FUNCTION digest_query(query text) RETURNS text LANGUAGE sql
 RETURN format($$SELECT concat(count(*), ' ', sum(hashtextextended(x::text, 0))) FROM (%s) x$$, query);
 
@@ -122,7 +126,7 @@ TABLE verdict;
 SET parallel_leader_participation = off;
 TABLE verdict;
 SELECT count(*) FROM large JOIN small USING (k);
-SELECT workers > 0 AS had_workers, current_setting('hashpart.engine') IN ('auto', engine) AS on_engine
+SELECT workers > 0 AS had_workers, engine = expected_engine() AS on_engine
 FROM hashpart_last_run();
 RESET parallel_leader_participation;
 SET max_parallel_workers = 0;
@@ -140,6 +144,14 @@ SET enable_material = off;
 \set regathered 'SELECT * FROM (SELECT count(*), sum(l.v) FROM large l JOIN small s USING (k)) j RIGHT JOIN (VALUES (1), (2), (3)) v ON true'
 SELECT compare(:'regathered'), (figures(:'regathered')->'Actual Loops')::int >= 3 AS reran;
 RESET enable_material;
+
+-- The upper join compares a column of the semijoin's inner side.
+SET join_collapse_limit = 1;
+SET from_collapse_limit = 1;
+SELECT compare('SELECT s.v FROM (SELECT * FROM small s WHERE EXISTS (SELECT FROM large l WHERE l.k = s.k AND l.v > s.v)) s
+	JOIN large other ON other.k = s.k');
+RESET join_collapse_limit;
+RESET from_collapse_limit;
 
 -- Partitionwise
 CREATE TABLE split (LIKE large) PARTITION BY HASH (k);
@@ -159,12 +171,12 @@ SELECT l.t FROM large l LEFT JOIN small s ON l.k = s.k AND lower(s.t) = l.t AND 
 WHERE s.v IS DISTINCT FROM 3;
 SET hashpart.work_mem = '128kB';
 SELECT key, CASE
-		WHEN key = 'Engine' THEN (current_setting('hashpart.engine') IN ('auto', value))::text
+		WHEN key = 'Engine' THEN (value = expected_engine())::text
 		WHEN key LIKE 'Rows%' THEN value
 		ELSE (value::float8 > 0)::text END AS value
 FROM jsonb_each_text(figures('SELECT * FROM large l LEFT JOIN small s ON l.k = s.k AND l.v < s.v
 	WHERE s.v IS DISTINCT FROM 3'))
-WHERE key ~ '^(Engine|Partitions|Batches|\w+ Usage|(Read|Partition|Store|Join|Output) Time|Rows Removed.*)$'
+WHERE key ~ '^(Engine|Partitions|Builds|Engine Jobs|\w+ Usage|(Read|Partition|Store|Join|Output) Time|Rows Removed.*)$'
 ORDER BY key COLLATE "C";
 RESET hashpart.work_mem;
 SELECT count(*) FILTER (WHERE (l.v < s.v) IS NOT TRUE) AS by_join_filter,
@@ -246,7 +258,16 @@ SELECT query, (SELECT count(*) FROM nodes_of(plan_of(query))) AS nodes FROM unne
 	'SELECT FROM large l JOIN small s ON l.k < s.k',
 	'SELECT (r).f1 FROM (SELECT k, ROW(v, t) AS r FROM large OFFSET 0) l JOIN small USING (k)',
 	'INSERT INTO empty SELECT s.* FROM large JOIN small s USING (k)']) query;
-SELECT compare('SELECT * FROM large JOIN small USING (k) WHERE now() IS NULL');
+
+-- A condition that names no column leaves the node in place, from PostgreSQL 17 on.
+SELECT query, split_part(outcome, ':', 1) AS outcome,
+	(outcome ~ 'stock') = (:SERVER_VERSION_NUM < 170000) AS by_the_right_join
+FROM unnest(ARRAY[
+	'SELECT * FROM large JOIN small USING (k) WHERE now() IS NULL',
+	'SELECT * FROM large JOIN small USING (k) WHERE current_user <> ''nobody''',
+	'SELECT * FROM large FULL JOIN small USING (k) WHERE (SELECT false)',
+	'SELECT * FROM large LEFT JOIN small USING (k) WHERE (SELECT true)']) query, compare(query) outcome;
+SELECT compare('SELECT * FROM large l LEFT JOIN small s ON l.k = s.k AND now() IS NULL');
 
 -- With "on", cost decides.
 CREATE TABLE big AS SELECT g::int8 AS k, g AS v FROM generate_series(1, 400000) g;
@@ -257,8 +278,39 @@ SELECT query, (SELECT count(*) FROM nodes_of(plan_of(query))) AS nodes FROM unne
 	'SELECT FROM large JOIN small USING (k)',
 	'SELECT FROM big JOIN small USING (k)',
 	'SELECT FROM big a JOIN big b USING (k) WHERE a.v < 50',
+	'SELECT FROM big a JOIN big b USING (k) ORDER BY k LIMIT 1',
 	'SELECT FROM big a JOIN big b USING (v) LIMIT 1',
 	'SELECT FROM big a JOIN big b USING (v)']) query;
+SET enable_hashjoin = off;
+SELECT count(*) FROM nodes_of(plan_of('SELECT FROM big a JOIN big b USING (v)'));
+RESET enable_hashjoin;
+
+-- It keeps the planner's order of joins, however low the estimates are.
+CREATE FUNCTION join_tree(node jsonb) RETURNS text LANGUAGE sql AS $$
+	SELECT coalesce(node->>'Alias', CASE count(*) WHEN 1 THEN min(tree)
+		ELSE '(' || string_agg(tree, ' ' ORDER BY tree COLLATE "C") || ')' END)
+	FROM jsonb_array_elements(node->'Plans') child, join_tree(child) tree
+$$;
+CREATE FUNCTION stock_plan_of(query text) RETURNS jsonb LANGUAGE sql SET hashpart.enable_join = off
+RETURN plan_of(query);
+SELECT count(*) FILTER (WHERE join_tree(plan_of(query)->0->'Plan') <> join_tree(stock_plan_of(query)->0->'Plan')) AS reordered,
+	count(*) FILTER (WHERE plan_of(query)::text ~ 'HashpartJoin') > 4 AS with_node
+FROM unnest('{true, a.v % 2 = 0, a.v % 2 = 0 AND a.v % 3 = 0 AND a.v % 5 = 0}'::text[]) one,
+	unnest('{true, s.v % 2 = 0 AND s.v % 3 = 0, s.v < 3}'::text[]) other,
+	format('SELECT FROM big a JOIN big b USING (v) JOIN small s ON s.k = b.v / 2 JOIN large l ON l.v = a.k %% 9
+		WHERE %s AND %s', one, other) query;
+
+-- A hash join would keep a build side that the node has no room to keep.
+\set correlated 'SELECT (SELECT count(*) FROM big b JOIN small s ON s.k = b.v WHERE b.k > n) FROM generate_series(1, 9) n'
+\set recursive 'WITH RECURSIVE r AS (SELECT v FROM big WHERE v < 500 UNION ALL SELECT b.k::int FROM big b JOIN r ON b.v = r.v + 500) TABLE r'
+SELECT (SELECT count(*) FROM nodes_of(plan_of(:'correlated'))) AS correlated,
+	(SELECT node->'Plans'->1->'Alias' FROM nodes_of(plan_of(:'recursive')) node) AS kept;
+SET hashpart.work_mem = '1MB';
+SET work_mem = '1GB';
+SELECT count(*) FROM nodes_of(plan_of(:'recursive'));
+RESET work_mem;
+RESET hashpart.work_mem;
+
 -- With many workers too, once the tables are large enough for them.
 ALTER TABLE big SET (parallel_workers = 15);
 UPDATE pg_class SET reltuples = reltuples * 30 WHERE oid = 'big'::regclass;

@@ -73,6 +73,23 @@
 #define CUSTOMPATH_SUPPORT_PROJECTION 0
 #endif
 
+/* Before 17 a custom join could not have conditions that name no column. */
+#define HP_CUSTOM_JOINS_ARE_GATED (PG_VERSION_NUM >= 170000)
+#if HP_CUSTOM_JOINS_ARE_GATED
+#define hp_set_gating_clauses(path, clauses)                                   \
+	((path)->custom_restrictinfo = (clauses))
+#else
+#define hp_set_gating_clauses(path, clauses) ((void) 0)
+#endif
+
+/* Does the search for a join order, which ends at "top", gather this join? */
+#if PG_VERSION_NUM >= 160000
+#define hp_search_gathers(root, rel, top)                                      \
+	(!bms_equal((rel)->relids, (root)->all_query_rels))
+#else
+#define hp_search_gathers(root, rel, top) ((rel) != (top))
+#endif
+
 /* Before 18 a disabled node shows in the cost, and explain.h has everything. */
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"

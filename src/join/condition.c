@@ -121,9 +121,9 @@ holds_for_same_image(const OpExpr *clause)
 }
 
 static void
-find_images(Condition *condition, HpLayout *layout)
+find_images(Condition *condition, HpJoinColumns *columns)
 {
-	const HpJoinPlan *plan = layout->plan;
+	const HpJoinPlan *plan = columns->plan;
 	int nkeys = list_length(plan->key_clauses);
 
 	for (int i = 0; i < nkeys; i++)
@@ -135,25 +135,25 @@ find_images(Condition *condition, HpLayout *layout)
 		palloc(nkeys * sizeof(*condition->image_columns));
 	for (int i = 0; i < nkeys; i++)
 		for (int side = 0; side < HP_NUM_SIDES; side++)
-			condition->image_columns[i][side] = hp_layout_store(
-				layout, side, list_nth_int(plan->sides[side].key_fields, i));
+			condition->image_columns[i][side] = hp_columns_store(
+				columns, side, list_nth_int(plan->sides[side].key_fields, i));
 }
 
 static Check
-make_check(HpLayout *layout, List *clauses, PlanState *node)
+make_check(HpJoinColumns *columns, List *clauses, PlanState *node)
 {
 	return (Check){ExecInitQual(clauses, node),
-				   hp_layout_scan_moves(layout, clauses)};
+				   hp_columns_scan_moves(columns, clauses)};
 }
 
 void
-hp_condition_init(HpJoin *join, HpLayout *layout, ScanState *node)
+hp_condition_init(HpJoin *join, HpJoinColumns *columns, ScanState *node)
 {
-	const HpJoinPlan *plan = layout->plan;
+	const HpJoinPlan *plan = columns->plan;
 	EState *estate = node->ps.state;
 	Condition *condition;
 
-	if (layout->hash_is_exact && plan->join_filter == NIL)
+	if (columns->hash_is_exact && plan->join_filter == NIL)
 		return;
 
 	condition = palloc0(sizeof(Condition));
@@ -163,11 +163,11 @@ hp_condition_init(HpJoin *join, HpLayout *layout, ScanState *node)
 		ExecStoreAllNullTuple(ExecInitExtraTupleSlot(
 			estate, node->ss_ScanTupleSlot->tts_tupleDescriptor,
 			&TTSOpsVirtual));
-	condition->join_filter = make_check(layout, plan->join_filter, &node->ps);
-	if (!layout->hash_is_exact)
+	condition->join_filter = make_check(columns, plan->join_filter, &node->ps);
+	if (!columns->hash_is_exact)
 	{
-		condition->keys = make_check(layout, plan->key_clauses, &node->ps);
-		find_images(condition, layout);
+		condition->keys = make_check(columns, plan->key_clauses, &node->ps);
+		find_images(condition, columns);
 	}
 
 	join->test = pair_satisfies;

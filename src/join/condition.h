@@ -5,9 +5,10 @@
 #ifndef HASHPART_JOIN_CONDITION_H
 #define HASHPART_JOIN_CONDITION_H
 
-#include "join/layout.h"
+#include "join/columns.h"
 
 /* Set the join's test, if it needs one. */
-extern void hp_condition_init(HpJoin *join, HpLayout *layout, ScanState *node);
+extern void hp_condition_init(HpJoin *join, HpJoinColumns *columns,
+							  ScanState *node);
 
 #endif /* HASHPART_JOIN_CONDITION_H */

@@ -2,34 +2,45 @@
  * cost.c
  *		What a HashpartJoin costs, in the planner's units.
  *
- * The planner charges a stock hash join the same for each row however large its
- * table is, although a table that outgrows the cache makes a row several times
- * as slow.  That cost is not ours to raise, so for such a join the node's own
- * handling of rows is discounted instead.
+ * The figures are CPU times, which "make bench-sql SUITES=planner" can repeat,
+ * divided by the time for which the planner charges one cpu_operator_cost in a
+ * stock hash join whose table is in the cache.  It charges the same for a
+ *larger table, which is several times as slow.  That is not ours to mend, and
+ *errs on the side of the stock join.
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "join/join.h"
 #include "join/plan.h"
-#include "settings.h"
+#include "join/reruns.h"
+#include "join/streamer.h"
 
-/* In units of cpu_operator_cost, which stands for about 10 ns. */
-#define START_COST                                                             \
-	400000.0		   /* more than it takes, to leave small joins alone       \
-						*/
-#define KEY_COST 0.5   /* hashing one key of a row */
-#define SLOT_COST 2.0  /* taking a row from a slot rather than from a page */
-#define BYTE_COST 0.12 /* partitioning, storing and gathering a byte */
-#define BUILD_ROW_COST 1.0 /* entering a row in a table */
-#define PAIR_COST 1.5	   /* returning a row */
+/* In units of cpu_operator_cost */
+#define START_COST 4000.0
+#define SLOT_COST 0.6		/* taking a row from a slot rather than a page */
+#define WORD_KEY_COST 0.15	/* hashing a key that is an integer */
+#define CALLED_KEY_COST 1.0 /* hashing any other, and comparing it */
+#define COPY_BYTE_COST 0.02 /* copying a byte into a batch */
+#define STORE_ROW_COST 0.6	/* partitioning, storing and gathering a row */
+#define STORE_BYTE_COST 0.05
+#define ENTER_COST 0.8	 /* entering a row in a table */
+#define LOOK_UP_COST 0.4 /* in a table that is in the cache */
+#define PAIR_COST 0.6	 /* returning a row */
 
-#define CACHE_BYTES (1024.0 * 1024.0)
-#define STOCK_BYTES_PER_ROW 64 /* a bucket, and the start of a tuple */
-#define MIN_HANDLING_SHARE 0.1
+/* Making shared memory and meeting at barriers, beside starting workers. */
+#define PARALLEL_SETUP_SHARE 0.1
+
+/* What the page reader leaves of a scan's cpu_tuple_cost. */
+#define PAGE_READER_SHARE 0.35
+
+/* The planner's own guess at the rounds of a recursion. */
+#define RERUNS 10
 
 /* As the planner reckons it: a leader with many workers has no time to help. */
 double
@@ -43,48 +54,86 @@ hp_parallel_divisor(const Path *path)
 		   (parallel_leader_participation ? Max(leader_share, 0) : 0);
 }
 
-/* Getting one participant's rows of a side into runs, and out again. */
-static Cost
-handling_cost(const Path *input, int keys)
+static bool
+returns_only_columns(const Path *scan)
 {
-	bool is_bare_scan =
-		input->pathtype == T_SeqScan && input->parent->baserestrictinfo == NIL;
+	ListCell *cell;
 
-	return input->rows * cpu_operator_cost *
-		   (KEY_COST * keys + BYTE_COST * input->pathtarget->width +
-			(is_bare_scan ? 0 : SLOT_COST));
+	foreach(cell, scan->pathtarget->exprs)
+		if (!IsA(lfirst(cell), Var) || ((Var *) lfirst(cell))->varattno == 0)
+			return false;
+	return true;
 }
 
-/* The share of that to charge.  The stock join would build its smaller side. */
-static double
-handling_share(const HpJoinEstimate *estimate)
+/* What taking a path's rows adds to its own cost, which may be less than 0. */
+static Cost
+reading_cost(const Path *path, double divisor)
 {
-	double rows = Min(estimate->rows[HP_PROBE], estimate->rows[HP_BUILD]);
-	double share = CACHE_BYTES / (Max(rows, 1) * STOCK_BYTES_PER_ROW);
+	Cost cost = 0;
+	ListCell *cell;
 
-	return Min(Max(share, MIN_HANDLING_SHARE), 1);
+	check_stack_depth();
+	if (path->pathtype == T_SeqScan && returns_only_columns(path))
+		return path->parent->tuples / divisor * cpu_tuple_cost *
+			   (PAGE_READER_SHARE - 1);
+	if (!IsA(path, AppendPath))
+		return path->parent->rows / divisor * cpu_operator_cost * SLOT_COST;
+
+	foreach(cell, ((const AppendPath *) path)->subpaths)
+		cost += reading_cost(lfirst(cell), divisor);
+	return cost;
+}
+
+static bool
+is_word(const HpPathKey *key)
+{
+	return get_typbyval(exprType((Node *) key->expressions[HP_PROBE]));
+}
+
+/* Running a side, and getting one participant's rows of it into batches. */
+static Cost
+input_cost(const HpJoinPath *join, HpSide side)
+{
+	const Path *input = list_nth(join->custom.custom_paths, side);
+	double row = COPY_BYTE_COST * input->pathtarget->width;
+	Cost reading = reading_cost(input, hp_parallel_divisor(input));
+	ListCell *cell;
+
+	foreach(cell, join->keys)
+		row += is_word(lfirst(cell)) ? WORD_KEY_COST : CALLED_KEY_COST;
+
+	/* A Parallel Append may be priced below the sum of its children. */
+	reading = Max(reading, (input->total_cost - input->startup_cost) *
+							   (PAGE_READER_SHARE - 1));
+	return input->total_cost + reading + input->rows * row * cpu_operator_cost;
+}
+
+static Cost
+storing_cost(const HpJoinEstimate *sizes, HpSide side)
+{
+	return sizes->rows[side] * cpu_operator_cost *
+		   (STORE_ROW_COST + STORE_BYTE_COST * sizes->row_bytes[side]);
 }
 
 /* Temporary files are written once and read once. */
 static Cost
-spill_cost(const HpJoinEstimate *estimate)
+spill_cost(const HpJoinEstimate *sizes)
 {
-	HpStoreBudget budget = hp_join_budget(estimate);
+	HpStoreBudget budget = hp_join_budget(sizes);
 
 	return Max(budget.expected - budget.limit, 0) / BLCKSZ * 2 * seq_page_cost;
 }
 
 /*
- * How many pairs of rows with equal keys one participant finds.  In parallel
- * this is too few, since it meets only its share of each side; but so it is for
- * the stock join, which would otherwise always look the cheaper.
+ * How many pairs of rows with equal keys one participant finds.  With a partial
+ * build side this is too few, since it meets more than its share of that; but
+ * so it is for the stock join, which would otherwise always look the cheaper.
  */
 static double
-count_pairs(PlannerInfo *root, const CustomPath *path, List *key_clauses)
+count_pairs(PlannerInfo *root, const HpJoinPath *join, List *key_clauses)
 {
-	const HpJoinPath *join = linitial(path->custom_private);
-	const Path *probe = linitial(path->custom_paths);
-	const Path *build = lsecond(path->custom_paths);
+	const Path *probe = list_nth(join->custom.custom_paths, HP_PROBE);
+	const Path *build = list_nth(join->custom.custom_paths, HP_BUILD);
 	const bool *once = hp_join_rules[join->kind].matches_once;
 	SpecialJoinInfo *inner = makeNode(SpecialJoinInfo);
 	double pairs;
@@ -95,62 +144,104 @@ count_pairs(PlannerInfo *root, const CustomPath *path, List *key_clauses)
 	pairs = probe->rows * build->rows *
 			clauselist_selectivity(root, key_clauses, 0, JOIN_INNER, inner);
 
-	if (once[HP_PROBE])
-		return Min(pairs, probe->rows);
-	return once[HP_BUILD] ? Min(pairs, build->rows) : pairs;
+	if (once[HP_PROBE] || once[HP_BUILD])
+		return Min(pairs, probe->rows + build->rows);
+	return pairs;
 }
 
 static Cost
-pairs_cost(PlannerInfo *root, const CustomPath *path)
+pairs_cost(PlannerInfo *root, const HpJoinPath *join)
 {
-	const HpJoinPath *join = linitial(path->custom_private);
-	List *clauses = NIL;
+	List *key_clauses = NIL;
 	ListCell *cell;
-	double pairs;
 	QualCost cost;
 
 	foreach(cell, join->keys)
-		clauses = lappend(clauses, ((HpPathKey *) lfirst(cell))->clause);
-	pairs = count_pairs(root, path, clauses);
+		key_clauses =
+			lappend(key_clauses, ((HpPathKey *) lfirst(cell))->clause);
+	cost_qual_eval(&cost, list_concat_copy(join->join_filter, join->filter),
+				   root);
+	return cost.startup + count_pairs(root, join, key_clauses) *
+							  (cost.per_tuple + cpu_operator_cost * PAIR_COST);
+}
 
-	clauses =
-		list_concat(list_concat(clauses, join->join_filter), join->filter);
-	cost_qual_eval(&cost, clauses, root);
-	return cost.startup +
-		   pairs * (cost.per_tuple + cpu_operator_cost * PAIR_COST);
+/*
+ * The planner prices one run of a join that is run many times.  Add what later
+ * runs waste on a side that has not changed, and that a hash join would keep.
+ */
+static Cost
+rerun_cost(PlannerInfo *root, const HpJoinPath *join, bool streams,
+		   const Cost *input_costs)
+{
+	List *inputs = join->custom.custom_paths;
+
+	if (!hp_query_is_rerun(root))
+		return 0;
+	if (!hp_path_changes(root, list_nth(inputs, HP_BUILD)))
+		return streams && !join->custom.path.parallel_aware ?
+				   0 :
+				   (RERUNS - 1) * input_costs[HP_BUILD];
+	if (!hp_path_changes(root, list_nth(inputs, HP_PROBE)))
+		return (RERUNS - 1) * input_costs[HP_PROBE];
+	return 0;
 }
 
 void
-hp_cost_join(PlannerInfo *root, CustomPath *custom)
+hp_cost_join(PlannerInfo *root, HpJoinPath *join)
 {
-	const HpJoinPath *join = linitial(custom->custom_private);
-	Path *path = &custom->path;
+	Path *path = &join->custom.path;
+	const Path *probe = list_nth(join->custom.custom_paths, HP_PROBE);
+	const Path *build = list_nth(join->custom.custom_paths, HP_BUILD);
 	double divisor = hp_parallel_divisor(path);
-	HpJoinEstimate estimate;
-	Cost handling = 0;
-
-	path->rows = clamp_row_est(path->parent->rows / divisor);
-	path->startup_cost = path->pathtarget->cost.startup;
-
-	/* With no stock rival, it would only blur the choice among these paths. */
-	if (hp_enable_join != HP_JOIN_FORCE)
-		path->startup_cost += cpu_operator_cost * START_COST;
+	Cost inputs[HP_NUM_SIDES];
+	HpJoinEstimate sizes;
+	Cost entering;
+	Cost start;
+	Cost run;
+	bool streams;
 
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 	{
-		const Path *input = list_nth(custom->custom_paths, side);
+		const Path *input = list_nth(join->custom.custom_paths, side);
 
-		estimate.rows[side] = join->rows[side];
-		estimate.row_bytes[side] = hp_join_row_bytes(input->pathtarget->width);
-		handling += handling_cost(input, list_length(join->keys));
-		path->startup_cost += input->total_cost;
+		sizes.rows[side] = join->rows[side];
+		sizes.row_bytes[side] = hp_join_row_bytes(input->pathtarget->width);
+		inputs[side] = input_cost(join, side);
 		hp_inherit_disabled_nodes(path, input);
 	}
-	path->startup_cost +=
-		handling * handling_share(&estimate) + spill_cost(&estimate) / divisor;
+	streams = hp_join_streams(&sizes, path->parallel_workers + 1,
+							  hp_join_budget(&sizes).limit);
+	entering = sizes.rows[HP_BUILD] * cpu_operator_cost * ENTER_COST;
 
-	path->total_cost =
-		path->startup_cost + pairs_cost(root, custom) +
-		cpu_operator_cost * BUILD_ROW_COST * join->rows[HP_BUILD] / divisor +
-		path->pathtarget->cost.per_tuple * path->rows;
+	start = cpu_operator_cost * START_COST + inputs[HP_BUILD] +
+			storing_cost(&sizes, HP_BUILD) / hp_parallel_divisor(build) +
+			rerun_cost(root, join, streams, inputs);
+	if (path->parallel_aware)
+		start += parallel_setup_cost * PARALLEL_SETUP_SHARE;
+	run =
+		probe->rows * cpu_operator_cost * LOOK_UP_COST + pairs_cost(root, join);
+	if (streams)
+	{
+		start += entering + probe->startup_cost;
+		run += inputs[HP_PROBE] - probe->startup_cost;
+	}
+	else
+	{
+		start +=
+			inputs[HP_PROBE] +
+			(storing_cost(&sizes, HP_PROBE) + spill_cost(&sizes)) / divisor;
+		run += entering / divisor;
+	}
+
+	/* Such a join returns nothing until it has seen all probe rows. */
+	if (hp_join_rules[join->kind].matches_once[HP_BUILD])
+	{
+		start += run;
+		run = 0;
+	}
+
+	path->rows = clamp_row_est(path->parent->rows / divisor);
+	path->startup_cost = start + path->pathtarget->cost.startup;
+	path->total_cost = path->startup_cost + run +
+					   path->pathtarget->cost.per_tuple * path->rows;
 }

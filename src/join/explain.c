@@ -19,31 +19,21 @@ static const char *const phase_labels[HP_NUM_PHASES] = {
 	[HP_PHASE_OUTPUT] = "Output Time"};
 
 void
-hp_figures_add_lone_run(HpJoinFigures *total, const HpJoin *join)
-{
-	HpJoinFigures run = {1, join->work->partitions, join->work->use_gpu,
-						 join->call->stats};
-
-	hp_figures_add_run(total, &run);
-}
-
-void
-hp_figures_add_run(HpJoinFigures *total, const HpJoinFigures *run)
+hp_figures_add(HpJoinFigures *total, HpJoinFigures more)
 {
 	HpStats *stats = &total->stats;
 
-	if (run->participants == 0)
-		return;
-	total->participants = Max(total->participants, run->participants);
-	total->partitions = run->partitions;
-	total->use_gpu = run->use_gpu;
-	stats->batches += run->stats.batches;
-	stats->gpu_batches += run->stats.gpu_batches;
-	stats->memory_bytes = Max(stats->memory_bytes, run->stats.memory_bytes);
-	stats->spilled_bytes = Max(stats->spilled_bytes, run->stats.spilled_bytes);
+	total->has_streamed |= more.has_streamed;
+	total->has_partitioned |= more.has_partitioned;
+	total->builds += more.builds;
+	total->partitions = more.partitions;
+	total->use_gpu = more.use_gpu;
+	stats->batches += more.stats.batches;
+	stats->gpu_batches += more.stats.gpu_batches;
+	stats->memory_bytes = Max(stats->memory_bytes, more.stats.memory_bytes);
+	stats->spilled_bytes = Max(stats->spilled_bytes, more.stats.spilled_bytes);
 	for (int phase = 0; phase < HP_NUM_PHASES; phase++)
-		stats->phase_ms[phase] +=
-			run->stats.phase_ms[phase] / run->participants;
+		stats->phase_ms[phase] += more.stats.phase_ms[phase];
 }
 
 static void
@@ -77,32 +67,48 @@ kilobytes(int64 bytes)
 }
 
 static void
+show_method(const HpJoinFigures *figures, ExplainState *es)
+{
+	HpCall total = {.shared.use_gpu = figures->use_gpu,
+					.stats = figures->stats};
+	const char *probe_side = "streamed";
+
+	if (figures->has_partitioned)
+		probe_side = figures->has_streamed ? "both" : "partitioned";
+	ExplainPropertyText("Engine", hp_call_engine_name(&total), es);
+	ExplainPropertyText("Probe Side", probe_side, es);
+	ExplainPropertyInteger("Builds", NULL, figures->builds, es);
+}
+
+static void
 show_sizes(const HpJoinFigures *figures, ExplainState *es)
 {
 	const HpStats *stats = &figures->stats;
-	HpCall total = {.shared.use_gpu = figures->use_gpu, .stats = *stats};
 
-	ExplainPropertyText("Engine", hp_call_engine_name(&total), es);
 	ExplainPropertyInteger("Partitions", NULL, figures->partitions, es);
-	ExplainPropertyInteger("Batches", NULL, stats->batches, es);
+	ExplainPropertyInteger("Engine Jobs", NULL, stats->batches, es);
 	ExplainPropertyInteger("Memory Usage", "kB", kilobytes(stats->memory_bytes),
 						   es);
 	ExplainPropertyInteger("Disk Usage", "kB", kilobytes(stats->spilled_bytes),
 						   es);
 }
 
+/* For each loop, like the node's own time. */
 static void
-show_times(const HpStats *stats, ExplainState *es)
+show_times(const HpStats *stats, double loops, ExplainState *es)
 {
 	for (int phase = HP_PHASE_READ; phase < HP_NUM_PHASES; phase++)
-		ExplainPropertyFloat(phase_labels[phase], "ms", stats->phase_ms[phase],
-							 3, es);
+		ExplainPropertyFloat(phase_labels[phase], "ms",
+							 stats->phase_ms[phase] / Max(loops, 1), 3, es);
 }
 
 void
 hp_explain_join(PlanState *node, const HpJoinPlan *plan,
 				const HpJoinFigures *figures, List *ancestors, ExplainState *es)
 {
+	/* With all three off, the output is fit for a regression test. */
+	bool may_vary = es->costs || es->timing || es->summary;
+
 	ExplainPropertyText("Join Type", hp_join_rules[plan->kind].name, es);
 	show_clauses("Hash Cond", plan->key_clauses, node, ancestors, es);
 	show_clauses("Join Filter", plan->join_filter, node, ancestors, es);
@@ -111,9 +117,15 @@ hp_explain_join(PlanState *node, const HpJoinPlan *plan,
 
 	if (plan->join_filter != NIL)
 		show_removed_rows(node->instrument, es);
-	if (figures->participants == 0)
+	if (!figures->has_streamed && !figures->has_partitioned)
 		return;
-	show_sizes(figures, es);
+
+	/* Workers that each run a whole node leave the leader any share of it. */
+	if (may_vary || node->plan->parallel_aware ||
+		node->worker_instrument == NULL)
+		show_method(figures, es);
+	if (may_vary)
+		show_sizes(figures, es);
 	if (es->timing)
-		show_times(&figures->stats, es);
+		show_times(&figures->stats, node->instrument->nloops, es);
 }

@@ -8,18 +8,19 @@
 #include "join/join.h"
 #include "join/plan.h"
 
-/* Plain data, for one run of the node or for all. */
+/* For one reading of the sides, or for all. */
 typedef struct HpJoinFigures
 {
-	int participants; /* those that took part */
+	bool has_streamed;
+	bool has_partitioned;
+	int64 builds;
 	uint32 partitions;
 	bool use_gpu;
-	HpStats stats;
+	HpStats stats; /* of all participants together */
 } HpJoinFigures;
 
-/* The total has the largest run's sizes, and an average participant's times. */
-extern void hp_figures_add_run(HpJoinFigures *total, const HpJoinFigures *run);
-extern void hp_figures_add_lone_run(HpJoinFigures *total, const HpJoin *join);
+/* The total has the largest sizes, and the sums of all else. */
+extern void hp_figures_add(HpJoinFigures *total, HpJoinFigures more);
 
 extern void hp_explain_join(PlanState *node, const HpJoinPlan *plan,
 							const HpJoinFigures *figures, List *ancestors,

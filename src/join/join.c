@@ -127,6 +127,7 @@ hp_join_work_size(uint32 max_units)
 void
 hp_join_work_reset(HpJoinWork *work)
 {
+	pg_atomic_init_u32(&work->needs_build_side, false);
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 	{
 		pg_atomic_init_u64(&work->rows[side], 0);
@@ -136,7 +137,17 @@ hp_join_work_reset(HpJoinWork *work)
 	{
 		pg_atomic_init_flag(&work->units[unit].is_claimed);
 		pg_atomic_init_u64(&work->units[unit].next_probe_row, 0);
+		hp_shared_marks_init(&work->units[unit].marks);
 	}
+	hp_shared_marks_init(&work->stream_marks);
+}
+
+void
+hp_join_work_discard(HpJoinWork *work, dsa_area *area)
+{
+	for (uint32 unit = 0; unit < work->max_units; unit++)
+		hp_shared_marks_discard(&work->units[unit].marks, area);
+	hp_shared_marks_discard(&work->stream_marks, area);
 }
 
 void

@@ -2,8 +2,9 @@
  * join.h
  *		One run of a partitioned join, for hashpart_join() and the plan node.
  *
- * Both sides are first read into runs, partitioned on a 64-bit hash of the key.
- * Then pairs.c joins them, a few partitions at a time.
+ * The build side is read into runs, partitioned on a 64-bit hash of the key. If
+ * it is small, streamer.c can then pass the probe side by it.  Otherwise that
+ *is partitioned too, and pairs.c joins them a few partitions at a time.
  */
 #ifndef HASHPART_JOIN_H
 #define HASHPART_JOIN_H
@@ -11,6 +12,7 @@
 #include "port/atomics.h"
 
 #include "join/kind.h"
+#include "join/marks.h"
 #include "executor/partition_sink.h"
 
 /* What is expected of the sides, before they are read. */
@@ -20,11 +22,12 @@ typedef struct HpJoinEstimate
 	double row_bytes[HP_NUM_SIDES];
 } HpJoinEstimate;
 
-/* A range of partitions, as claims.c shares them out. */
+/* A range of partitions, as schedule.c shares them out. */
 typedef struct HpJoinUnit
 {
 	pg_atomic_flag is_claimed;
 	pg_atomic_uint64 next_probe_row;
+	HpSharedMarks marks;
 } HpJoinUnit;
 
 /* What all participants agree on.  Plain data; in shared memory if need be. */
@@ -37,8 +40,10 @@ typedef struct HpJoinWork
 	HpStoreBudget budget;
 	bool use_gpu; /* as the leader chose at first */
 
+	pg_atomic_uint32 needs_build_side;	  /* the probe side may have rows */
 	pg_atomic_uint64 rows[HP_NUM_SIDES];  /* read so far */
 	pg_atomic_uint64 bytes[HP_NUM_SIDES]; /* stored so far */
+	HpSharedMarks stream_marks;
 	HpJoinUnit units[FLEXIBLE_ARRAY_MEMBER];
 } HpJoinWork;
 
@@ -59,6 +64,7 @@ typedef struct HpJoin
 	HpCall *call;
 	HpJoinWork *work;
 	HpStore *store;
+	dsa_area *area; /* for marks; NULL in a process that is alone */
 } HpJoin;
 
 /* How the reader is to treat a side's NULL keys. */
@@ -87,8 +93,11 @@ extern uint32 hp_join_partitions(const HpJoinEstimate *estimate,
 								 int participants);
 extern Size hp_join_work_size(uint32 max_units);
 
-/* Clear the counters and claims. */
+/* Clear the counters, claims and marks. */
 extern void hp_join_work_reset(HpJoinWork *work);
+
+/* Free the marks of a run that may have been cut short. */
+extern void hp_join_work_discard(HpJoinWork *work, dsa_area *area);
 
 /*
  * Begin the call, and choose its engine.  "work" has a unit for each

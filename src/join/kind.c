@@ -19,7 +19,7 @@ const HpJoinRule hp_join_rules[] = {
 	[HP_ANTI_JOIN] = {"Anti", HP_RIGHT_ANTI_JOIN,
 					  .returns_unmatched[HP_PROBE] = true,
 					  .matches_once[HP_PROBE] = true},
-	[HP_RIGHT_SEMI_JOIN] = {"Right Semi", HP_SEMI_JOIN, .returns_matches = true,
+	[HP_RIGHT_SEMI_JOIN] = {"Right Semi", HP_SEMI_JOIN,
 							.matches_once[HP_BUILD] = true},
 	[HP_RIGHT_ANTI_JOIN] = {"Right Anti", HP_ANTI_JOIN,
 							.returns_unmatched[HP_BUILD] = true,

@@ -32,14 +32,17 @@ typedef struct HpJoinRule
 {
 	const char *name;
 	HpJoinKind mirror;
-	bool returns_matches;
+	bool returns_matches; /* as they are found */
 	bool returns_unmatched[HP_NUM_SIDES];
 	bool matches_once[HP_NUM_SIDES]; /* a row's first match is its last */
 } HpJoinRule;
 
 extern const HpJoinRule hp_join_rules[];
 
-/* Must the join remember which of this side's rows have matched? */
+/*
+ * Must the join remember which of this side's rows have matched?  If it marks
+ * build rows, it ends by returning either the unmatched or the matched ones.
+ */
 static inline bool
 hp_join_marks(const HpJoinRule *rule, HpSide side)
 {

@@ -2,72 +2,15 @@
  * node.c
  *		Execute Custom Scan (HashpartJoin), alone or with parallel workers.
  *
- * A run reads the build side and then the probe side into one store, and then
- * streams pairs.  In parallel, a barrier is in one of three phases:
- *
- * READING	Participants read what is left of the partial children.  Any other
- *			child is read by the first to reach it.  Each then publishes its
- *			runs, and waits for the others that are reading.
- * JOINING	Participants claim work and return rows.  Nobody waits, because a
- *			process that has returned a row may be blocked by the one that
- *			waits.  The last to leave frees the runs.
- * DONE		Nothing is left for a participant that arrives now.
+ * These are the executor's callbacks.  pass.c has the algorithm.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "storage/barrier.h"
 #include "utils/memutils.h"
-#include "utils/wait_event.h"
 
-#include "executor/team.h"
 #include "join/condition.h"
-#include "join/explain.h"
-#include "join/tuples.h"
-
-typedef enum ParallelPhase
-{
-	READING,
-	JOINING,
-	DONE
-} ParallelPhase;
-
-/* In the query's segment, followed by an HpTeam and an HpJoinWork. */
-typedef struct HpParallelJoin
-{
-	int participants;
-	Barrier barrier;
-	pg_atomic_flag is_taken[HP_NUM_SIDES]; /* for a side that is not partial */
-} HpParallelJoin;
-
-typedef enum HpNodeState
-{
-	HP_NODE_UNSTARTED,
-	HP_NODE_RUNNING,
-	HP_NODE_FINISHED
-} HpNodeState;
-
-typedef struct HpJoinNode
-{
-	CustomScanState scan;
-	HpTuples tuples;
-	HpJoinPlan plan;
-	HpJoin join;
-	HpJoiner *joiner;
-	HpNodeState state;
-
-	MemoryContext call_context; /* lasts until the next run starts */
-	MemoryContext run_context; /* the rows; emptied when this process is done */
-
-	HpParallelJoin *parallel; /* NULL when running alone */
-	HpJoinFigures figures;	  /* of all runs so far */
-} HpJoinNode;
-
-static HpTeam *
-shared_team(HpParallelJoin *parallel)
-{
-	return (HpTeam *) ((char *) parallel + MAXALIGN(sizeof(HpParallelJoin)));
-}
+#include "join/node.h"
 
 static Size
 work_offset(int participants)
@@ -82,130 +25,18 @@ shared_work(HpParallelJoin *parallel)
 						   work_offset(parallel->participants));
 }
 
-static void
-read_side(HpJoinNode *node, HpSide side)
-{
-	PlanState *child = list_nth(node->scan.custom_ps, side);
-
-	if (node->parallel == NULL || node->plan.sides[side].is_partial ||
-		pg_atomic_test_set_flag(&node->parallel->is_taken[side]))
-		hp_join_read_side(&node->join, side,
-						  hp_plan_source(node->join.inputs[side], child));
-}
-
-static void
-read_alone(HpJoinNode *node)
-{
-	HpJoin *join = &node->join;
-
-	MemoryContextReset(node->call_context);
-	MemoryContextSwitchTo(node->call_context);
-	hp_join_begin_alone(join);
-
-	MemoryContextSwitchTo(node->run_context);
-	join->store = hp_store_create(join->call, join->work->budget);
-	read_side(node, HP_BUILD);
-	if (pg_atomic_read_u64(&join->work->rows[HP_BUILD]) > 0 ||
-		join->rule->returns_unmatched[HP_PROBE])
-		read_side(node, HP_PROBE);
-	hp_store_publish(join->store);
-}
-
-/* False if this participant has come too late. */
-static bool
-read_together(HpJoinNode *node)
-{
-	HpParallelJoin *parallel = node->parallel;
-	HpJoin *join = &node->join;
-	ParallelPhase phase = BarrierAttach(&parallel->barrier);
-
-	if (phase == DONE)
-	{
-		BarrierDetach(&parallel->barrier);
-		return false;
-	}
-
-	MemoryContextSwitchTo(node->call_context);
-	if (IsParallelWorker())
-		join->call = hp_team_attach_call(shared_team(parallel));
-
-	MemoryContextSwitchTo(node->run_context);
-	join->store = hp_store_attach(
-		join->call, hp_team_store(shared_team(parallel)), join->participant);
-	if (phase == READING)
-	{
-		read_side(node, HP_BUILD);
-		read_side(node, HP_PROBE);
-		hp_store_publish(join->store);
-		hp_call_enter(join->call, HP_PHASE_READ);
-		BarrierArriveAndWait(&parallel->barrier, PG_WAIT_EXTENSION);
-	}
-	return true;
-}
-
-static void
-start_run(HpJoinNode *node)
-{
-	if (node->parallel == NULL)
-		read_alone(node);
-	else if (!read_together(node))
-	{
-		node->state = HP_NODE_FINISHED;
-		return;
-	}
-	node->joiner = hp_joiner_create(&node->join, node->tuples.capacity);
-	node->state = HP_NODE_RUNNING;
-}
-
-static void
-leave_parallel_run(HpJoinNode *node)
-{
-	HpParallelJoin *parallel = node->parallel;
-
-	if (BarrierArriveAndDetach(&parallel->barrier))
-		hp_store_reset_shared(hp_team_store(shared_team(parallel)));
-	hp_team_report(shared_team(parallel), node->join.call);
-}
-
-/* End this process's part in the run, whether or not rows are left. */
-static void
-finish_run(HpJoinNode *node)
-{
-	if (node->state != HP_NODE_RUNNING)
-		return;
-	node->state = HP_NODE_FINISHED;
-	node->tuples.next = node->tuples.count = 0;
-	hp_call_enter(node->join.call, HP_PHASE_STORE);
-	hp_joiner_end(node->joiner);
-	hp_store_close(node->join.store);
-	MemoryContextReset(node->run_context);
-
-	if (node->parallel != NULL)
-	{
-		leave_parallel_run(node);
-		return;
-	}
-	hp_call_end(node->join.call);
-	hp_figures_add_lone_run(&node->figures, &node->join);
-}
-
 static pg_noinline bool
 fetch_tuples(HpJoinNode *node)
 {
-	MemoryContext outer = MemoryContextSwitchTo(node->run_context);
-	const HpPairs *pairs = NULL;
-
-	if (node->state == HP_NODE_UNSTARTED)
-		start_run(node);
-	if (node->state == HP_NODE_RUNNING)
-		pairs = hp_joiner_next(node->joiner);
-	MemoryContextSwitchTo(outer);
+	const HpPairs *pairs = hp_pass_next(node);
 
 	if (pairs == NULL)
-		finish_run(node);
-	else
-		hp_tuples_fill(&node->tuples, pairs);
-	return pairs != NULL;
+		return false;
+	hp_tuples_fill(&node->tuples, pairs);
+
+	/* What the nodes above do with them is not this node's time. */
+	hp_call_enter(node->join.call, HP_PHASE_OUTPUT);
+	return true;
 }
 
 static inline TupleTableSlot *
@@ -246,10 +77,10 @@ begin_join(CustomScanState *scan, EState *estate, int flags)
 {
 	HpJoinNode *node = (HpJoinNode *) scan;
 	const CustomScan *plan = (CustomScan *) scan->ss.ps.plan;
-	HpLayout layout;
+	HpJoinColumns columns;
 	ListCell *cell;
 
-	/* Each run reads a child once, forwards. */
+	/* Each pass reads a child once, forwards. */
 	flags &= ~(EXEC_FLAG_REWIND | EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
 	foreach(cell, plan->custom_plans)
 		scan->custom_ps =
@@ -257,15 +88,17 @@ begin_join(CustomScanState *scan, EState *estate, int flags)
 
 	hp_join_plan_read(plan, &node->plan);
 	node->join.rule = &hp_join_rules[node->plan.kind];
-	hp_layout_init(&layout, &node->plan, scan->custom_ps);
-	hp_tuples_init(&node->tuples, &layout, &scan->ss);
-	hp_condition_init(&node->join, &layout, &scan->ss);
-	hp_layout_finish(&layout, &node->join);
+	hp_columns_init(&columns, &node->plan, scan->custom_ps);
+	hp_tuples_init(&node->tuples, &columns, &scan->ss);
+	hp_condition_init(&node->join, &columns, &scan->ss);
+	hp_columns_finish(&columns, &node->join);
 
 	node->call_context = AllocSetContextCreate(
 		CurrentMemoryContext, "hashpart join call", ALLOCSET_SMALL_SIZES);
-	node->run_context = AllocSetContextCreate(
-		CurrentMemoryContext, "hashpart join run", ALLOCSET_DEFAULT_SIZES);
+	node->rows_context = AllocSetContextCreate(
+		CurrentMemoryContext, "hashpart join rows", ALLOCSET_DEFAULT_SIZES);
+	node->pass_context = AllocSetContextCreate(
+		CurrentMemoryContext, "hashpart join pass", ALLOCSET_DEFAULT_SIZES);
 
 	/* Skip ExecCustomScan(): fetch_tuples() checks for interrupts. */
 	if (node->tuples.slot == scan->ss.ps.ps_ResultTupleSlot)
@@ -276,19 +109,24 @@ static void
 rescan_join(CustomScanState *scan)
 {
 	HpJoinNode *node = (HpJoinNode *) scan;
-	ListCell *cell;
+	PlanState *probe = list_nth(scan->custom_ps, HP_PROBE);
+	PlanState *build = list_nth(scan->custom_ps, HP_BUILD);
 
-	finish_run(node);
-	node->state = HP_NODE_UNSTARTED;
-	foreach(cell, scan->custom_ps)
+	hp_pass_stop(node);
+	node->state = HP_PASS_UNSTARTED;
+	if (scan->ss.ps.chgParam != NULL)
 	{
-		PlanState *child = lfirst(cell);
-
-		if (scan->ss.ps.chgParam != NULL)
-			UpdateChangedParamSet(child, scan->ss.ps.chgParam);
-		if (child->chgParam == NULL)
-			ExecReScan(child);
+		UpdateChangedParamSet(probe, scan->ss.ps.chgParam);
+		UpdateChangedParamSet(build, scan->ss.ps.chgParam);
 	}
+
+	/* A child whose parameters have changed is rescanned when it is read. */
+	if (probe->chgParam == NULL)
+		ExecReScan(probe);
+	if (build->chgParam != NULL)
+		hp_pass_forget_build(node);
+	else if (node->streamer == NULL)
+		ExecReScan(build);
 }
 
 static Size
@@ -303,7 +141,7 @@ estimate_parallel(CustomScanState *scan, ParallelContext *context)
 
 /* The leader does this before the workers start. */
 static void
-begin_parallel_run(HpJoinNode *node)
+begin_parallel_pass(HpJoinNode *node)
 {
 	HpParallelJoin *parallel = node->parallel;
 	MemoryContext outer = MemoryContextSwitchTo(node->call_context);
@@ -313,34 +151,35 @@ begin_parallel_run(HpJoinNode *node)
 	MemoryContextSwitchTo(outer);
 
 	BarrierInit(&parallel->barrier, 0);
-	for (int side = 0; side < HP_NUM_SIDES; side++)
-		pg_atomic_init_flag(&parallel->is_taken[side]);
-	hp_team_begin(shared_team(parallel), node->join.call);
+	pg_atomic_init_flag(&parallel->build_is_taken);
+	parallel->has_read_sides = false;
+	hp_team_begin(hp_parallel_team(parallel), node->join.call);
 }
 
 /* Workers that a LIMIT has cut short may not have added their figures yet. */
 static void
-end_parallel_run(HpJoinNode *node)
+end_parallel_pass(HpJoinNode *node)
 {
 	HpCall *call = node->join.call;
 	bool leader_ran = call->phase != HP_PHASE_PLAN;
-	HpJoinFigures run = {.partitions = node->join.work->partitions,
-						 .use_gpu = node->join.work->use_gpu};
+	HpJoinFigures pass;
+	int reports;
 
-	run.participants = hp_team_total(shared_team(node->parallel), &run.stats);
-	if (run.participants == 0)
+	if (!node->parallel->has_read_sides)
 	{
 		MemoryContextReset(node->call_context);
 		return;
 	}
-	hp_figures_add_run(&node->figures, &run);
+	pass = hp_pass_figures(node);
+	reports = hp_team_total(hp_parallel_team(node->parallel), &pass.stats);
+	hp_figures_add(&node->figures, pass);
 
 	/* For hashpart_last_run(), whose times are the leader's. */
-	hp_call_enter(call, HP_PHASE_OUTPUT);
-	memcpy(run.stats.phase_ms, call->stats.phase_ms,
-		   sizeof(run.stats.phase_ms));
-	run.stats.workers = run.participants - leader_ran;
-	call->stats = run.stats;
+	memcpy(pass.stats.phase_ms, call->stats.phase_ms,
+		   sizeof(pass.stats.phase_ms));
+	pass.stats.workers = reports - leader_ran;
+	call->stats = pass.stats;
+	hp_call_resume(call);
 	hp_call_end(call);
 }
 
@@ -355,11 +194,13 @@ initialize_parallel(CustomScanState *scan, ParallelContext *context,
 	if (context->seg == NULL)
 		return;
 
+	Assert(!node->has_lone_call);
 	node->parallel = parallel;
 	parallel->participants = context->nworkers + 1;
-	begin_parallel_run(node);
-	hp_store_init_shared(hp_team_store(shared_team(parallel)), context->seg,
-						 parallel->participants, node->join.work->budget);
+	begin_parallel_pass(node);
+	hp_store_init_shared(hp_team_store(hp_parallel_team(parallel)),
+						 context->seg, parallel->participants,
+						 node->join.work->budget);
 }
 
 /* This may come before rescan_join() or after it. */
@@ -371,9 +212,10 @@ reinitialize_parallel(CustomScanState *scan, ParallelContext *context,
 
 	if (node->parallel == NULL)
 		return;
-	finish_run(node);
-	end_parallel_run(node);
-	begin_parallel_run(node);
+	hp_pass_stop(node);
+	end_parallel_pass(node);
+	hp_join_work_discard(node->join.work, scan->ss.ps.state->es_query_dsa);
+	begin_parallel_pass(node);
 }
 
 static void
@@ -387,7 +229,7 @@ initialize_worker(CustomScanState *scan, shm_toc *toc, void *memory)
 }
 
 /*
- * Let go of the query's segment.  A run of one process goes on, since this is
+ * Let go of the query's segment.  A pass of one process goes on, since this is
  * also called after each FETCH from a cursor.
  */
 static void
@@ -397,10 +239,11 @@ shut_down_join(CustomScanState *scan)
 
 	if (node->parallel == NULL)
 		return;
-	finish_run(node);
+	hp_pass_stop(node);
 	if (!IsParallelWorker())
-		end_parallel_run(node);
+		end_parallel_pass(node);
 	node->parallel = NULL;
+	node->join.area = NULL;
 }
 
 static void
@@ -409,20 +252,19 @@ end_join(CustomScanState *scan)
 	ListCell *cell;
 
 	shut_down_join(scan);
-	finish_run((HpJoinNode *) scan);
+	hp_pass_stop((HpJoinNode *) scan);
 	foreach(cell, scan->custom_ps)
 		ExecEndNode(lfirst(cell));
 }
 
-/* EXPLAIN comes before the end of a run that a LIMIT has cut short. */
 static void
 explain_join(CustomScanState *scan, List *ancestors, ExplainState *es)
 {
 	HpJoinNode *node = (HpJoinNode *) scan;
 	HpJoinFigures figures = node->figures;
 
-	if (node->state == HP_NODE_RUNNING && node->parallel == NULL)
-		hp_figures_add_lone_run(&figures, &node->join);
+	if (node->has_lone_call)
+		hp_figures_add(&figures, hp_pass_figures(node));
 	hp_explain_join(&scan->ss.ps, &node->plan, &figures, ancestors, es);
 }
 

@@ -1,6 +1,6 @@
 /*
  * pairs.c
- *		Stream the result of a join whose sides have been read.
+ *		Return the result of a join whose sides have both been partitioned.
  *
  * A participant runs these loops, turned inside out so that it can stop after
  * any pair:
@@ -10,9 +10,9 @@
  *			for each chunk of the unit's build rows
  *				have the engine match their hashes, and walk the chains
  *			return the piece's unmatched rows
- *		return the unit's unmatched build rows
+ *		if it is the last in the unit, return the build rows that go alone
  *
- * A unit's build rows are one chunk unless they are too many for the window.
+ * A unit's build rows are one chunk unless they are too many for the reader.
  * If they are far too many, the unit becomes a join of its own: see subjoin.c.
  */
 #include "postgres.h"
@@ -29,9 +29,9 @@ typedef enum JoinerState
 	NEED_UNIT,
 	IN_SUBJOIN,
 	NEED_PIECE,
-	WALK_CHAINS,
-	RETURN_UNMATCHED_PROBE,
-	RETURN_UNMATCHED_BUILD,
+	RETURN_MATCHES,
+	RETURN_LONE_PROBE_ROWS,
+	RETURN_LONE_BUILD_ROWS,
 	FINISHED
 } JoinerState;
 
@@ -39,23 +39,10 @@ struct HpJoiner
 {
 	const HpJoin *join;
 	JoinerState state;
-	uint32 max_pairs;
-
-	HpClaims claims;
-	uint64 links; /* walked for the current piece */
-
-	HpWindow windows[HP_NUM_SIDES];
-	uint32 *first_match;
-	uint32 *next_match;
-	bool *probe_marks; /* for the piece */
-	bool *build_marks; /* for the whole unit */
-	Size build_marks_size;
-	uint64 build_marks_used;
-
-	uint32 row;	  /* the next to look at, of the window being walked */
-	uint32 *link; /* the rest of the chain of the row before, or NULL */
-	HpPairs pairs;
-
+	HpSchedule schedule;
+	HpSideReader readers[HP_NUM_SIDES];
+	HpMarks build_marks; /* for the whole unit */
+	HpMatcher matcher;
 	HpJoiner *subjoiner; /* for the current unit, in a context of its own */
 };
 
@@ -63,351 +50,168 @@ HpJoiner *
 hp_joiner_create(const HpJoin *join, uint32 max_pairs)
 {
 	HpJoiner *joiner = palloc0(sizeof(HpJoiner));
-	uint32 probe_rows;
-	uint32 build_rows;
 
 	joiner->join = join;
 	joiner->state = NEED_UNIT;
-	joiner->max_pairs = Min(max_pairs, HP_MAX_PAIRS);
-	hp_claims_init(&joiner->claims, join);
-
+	joiner->build_marks.flags = hp_buffer();
+	hp_schedule_init(&joiner->schedule, join);
 	for (int side = 0; side < HP_NUM_SIDES; side++)
-		hp_window_init(&joiner->windows[side], join, side);
-	probe_rows = joiner->windows[HP_PROBE].rows->capacity;
-	build_rows = joiner->windows[HP_BUILD].rows->capacity;
-	joiner->first_match = palloc(probe_rows * sizeof(uint32));
-	joiner->next_match = palloc(build_rows * sizeof(uint32));
-	if (hp_join_marks(join->rule, HP_PROBE))
-		joiner->probe_marks = palloc(probe_rows);
-	if (hp_join_marks(join->rule, HP_BUILD))
-	{
-		joiner->build_marks = palloc(build_rows);
-		joiner->build_marks_size = build_rows;
-	}
+		hp_side_reader_init(&joiner->readers[side], join, side);
+	hp_matcher_init(&joiner->matcher, join, max_pairs,
+					joiner->readers[HP_PROBE].rows,
+					joiner->readers[HP_BUILD].rows);
 	return joiner;
 }
 
-/* Load the next chunk, whose rows are unmarked if this is their first visit. */
 static void
-load_chunk(HpJoiner *joiner)
+find_chunk_marks(HpJoiner *joiner)
 {
-	HpWindow *build = &joiner->windows[HP_BUILD];
+	const HpSideReader *build = &joiner->readers[HP_BUILD];
 
-	hp_window_load(build, PG_UINT64_MAX);
-	if (joiner->build_marks == NULL || build->next <= joiner->build_marks_used)
-		return;
+	if (hp_join_marks(joiner->join->rule, HP_BUILD))
+		joiner->matcher.build_marks =
+			hp_marks_cover(&joiner->build_marks,
+						   build->first + build->rows->count) +
+			build->first;
+}
 
-	if (build->next > joiner->build_marks_size)
-	{
-		joiner->build_marks_size = build->next * 2;
-		joiner->build_marks =
-			repalloc_huge(joiner->build_marks, joiner->build_marks_size);
-	}
-	memset(joiner->build_marks + joiner->build_marks_used, false,
-		   build->next - joiner->build_marks_used);
-	joiner->build_marks_used = build->next;
+static void
+load_next_chunk(HpJoiner *joiner)
+{
+	hp_side_reader_load(&joiner->readers[HP_BUILD], PG_UINT64_MAX);
+	find_chunk_marks(joiner);
+}
+
+static void
+load_first_chunk(HpJoiner *joiner)
+{
+	hp_schedule_seek(&joiner->schedule, &joiner->readers[HP_BUILD]);
+	load_next_chunk(joiner);
 }
 
 static void
 return_to_first_chunk(HpJoiner *joiner)
 {
-	if (joiner->windows[HP_BUILD].first > 0)
-	{
-		hp_claims_seek(&joiner->claims, &joiner->windows[HP_BUILD]);
-		load_chunk(joiner);
-	}
+	if (joiner->readers[HP_BUILD].first > 0)
+		load_first_chunk(joiner);
 }
 
-static bool
-start_subjoin(HpJoiner *joiner)
+/* Every participant that comes to the unit decides on it, and one does it. */
+static JoinerState
+start_subjoin(HpJoiner *joiner, uint32 fanout)
 {
-	HpWindow *build = &joiner->windows[HP_BUILD];
-	uint32 fanout = hp_subjoin_fanout(joiner->join, build);
 	MemoryContext outer;
 
-	if (fanout == 1)
-	{
-		hp_claims_seek(&joiner->claims, build);
-		load_chunk(joiner);
-		return false;
-	}
+	if (!hp_claim_rest(&joiner->schedule))
+		return NEED_UNIT;
 
 	outer = MemoryContextSwitchTo(AllocSetContextCreate(
 		CurrentMemoryContext, "hashpart subjoin", ALLOCSET_DEFAULT_SIZES));
 	joiner->subjoiner = hp_joiner_create(
-		hp_subjoin_create(&joiner->claims, joiner->windows, fanout),
-		joiner->max_pairs);
+		hp_subjoin_create(&joiner->schedule, joiner->readers, fanout),
+		joiner->matcher.max_pairs);
 	MemoryContextSwitchTo(outer);
-	return true;
+	return IN_SUBJOIN;
 }
 
 static JoinerState
 start_unit(HpJoiner *joiner)
 {
-	if (!hp_claim_unit(&joiner->claims))
+	const HpJoinRule *rule = joiner->join->rule;
+	HpSideReader *build = &joiner->readers[HP_BUILD];
+
+	if (!hp_claim_unit(&joiner->schedule))
 		return FINISHED;
 
-	joiner->build_marks_used = 0;
-	hp_claims_seek(&joiner->claims, &joiner->windows[HP_BUILD]);
-	load_chunk(joiner);
-	if (joiner->windows[HP_BUILD].rows->count == 0 &&
-		!joiner->join->rule->returns_unmatched[HP_PROBE])
+	joiner->build_marks.rows = 0;
+	load_first_chunk(joiner);
+	if (build->rows->count == 0 && !rule->returns_unmatched[HP_PROBE])
 	{
-		hp_claim_rest(&joiner->claims);
+		hp_claim_rest(&joiner->schedule);
 		return NEED_UNIT;
 	}
-	if (!hp_window_at_end(&joiner->windows[HP_BUILD]) && start_subjoin(joiner))
-		return IN_SUBJOIN;
+	if (!hp_side_reader_at_end(build))
+	{
+		uint32 fanout = hp_subjoin_fanout(joiner->join, build);
 
-	hp_claims_seek(&joiner->claims, &joiner->windows[HP_PROBE]);
+		if (fanout > 1)
+			return start_subjoin(joiner, fanout);
+		load_first_chunk(joiner);
+	}
+	if (hp_join_marks(rule, HP_BUILD) &&
+		!hp_shared_marks_enter(&hp_schedule_unit(&joiner->schedule)->marks))
+		return NEED_UNIT;
+
+	hp_schedule_seek(&joiner->schedule, &joiner->readers[HP_PROBE]);
 	return NEED_PIECE;
-}
-
-/* The hash under a NULL key is arbitrary, so it may have found a match. */
-static void
-unlink_null_keys(HpJoiner *joiner)
-{
-	const HpWindow *probe = &joiner->windows[HP_PROBE];
-	const HpBatchColumn *hashes = hp_window_hashes(probe);
-
-	if (hashes->has_nulls)
-		for (uint32 row = 0; row < probe->rows->count; row++)
-			if (hashes->nulls[row])
-				joiner->first_match[row] = HP_NO_MATCH;
 }
 
 static JoinerState
 match_chunk(HpJoiner *joiner)
 {
-	const HpWindow *probe = &joiner->windows[HP_PROBE];
-	const HpWindow *build = &joiner->windows[HP_BUILD];
+	HpMatcher *matcher = &joiner->matcher;
 	HpMatchJob job = {
-		.build_rows = build->rows->count,
-		.probe_rows = probe->rows->count,
-		.build_keys = (const uint64_t *) hp_window_hashes(build)->entries,
-		.probe_keys = (const uint64_t *) hp_window_hashes(probe)->entries,
-		.first_match = joiner->first_match,
-		.next_match = joiner->next_match};
+		.build_rows = matcher->rows[HP_BUILD]->count,
+		.probe_rows = matcher->rows[HP_PROBE]->count,
+		.build_keys = (const uint64_t *) hp_hashes(matcher->rows[HP_BUILD]),
+		.probe_keys = (const uint64_t *) hp_hashes(matcher->rows[HP_PROBE]),
+		.first_match = matcher->first_match,
+		.next_match = matcher->next_match};
 
 	hp_match(joiner->join->call, &job);
-	unlink_null_keys(joiner);
-	joiner->row = 0;
-	joiner->link = NULL;
-	return WALK_CHAINS;
+	hp_matcher_start_chains(matcher);
+	return RETURN_MATCHES;
 }
 
 static JoinerState
 start_piece(HpJoiner *joiner)
 {
-	if (hp_claim_piece(&joiner->claims, joiner->windows, joiner->links))
+	const HpJoin *join = joiner->join;
+
+	if (hp_claim_piece(&joiner->schedule, joiner->readers,
+					   joiner->matcher.links))
 	{
-		joiner->links = 0;
-		if (joiner->probe_marks != NULL)
-			memset(joiner->probe_marks, false,
-				   joiner->windows[HP_PROBE].rows->count);
+		hp_matcher_start_probe_rows(&joiner->matcher);
 		return_to_first_chunk(joiner);
 		return match_chunk(joiner);
 	}
 
-	if (!joiner->join->rule->returns_unmatched[HP_BUILD])
+	if (!hp_join_marks(join->rule, HP_BUILD) ||
+		!hp_shared_marks_leave(&hp_schedule_unit(&joiner->schedule)->marks,
+							   &joiner->build_marks, join->area))
 		return NEED_UNIT;
 	return_to_first_chunk(joiner);
-	joiner->row = 0;
-	return RETURN_UNMATCHED_BUILD;
-}
-
-/* walk_chains() for an inner join in which every link is a pair. */
-static void
-walk_plain_chains(HpJoiner *joiner)
-{
-	HpPairs *pairs = &joiner->pairs;
-	uint32 rows = joiner->windows[HP_PROBE].rows->count;
-	const uint32 *first_match = joiner->first_match;
-	uint32 *next_match = joiner->next_match;
-	uint32 max_pairs = joiner->max_pairs;
-	uint32 row = joiner->row;
-	uint32 match = joiner->link ? *joiner->link : HP_NO_MATCH;
-	uint32 count = 0;
-
-	while (count < max_pairs)
-	{
-		while (match == HP_NO_MATCH && row < rows)
-			match = first_match[row++];
-		if (match == HP_NO_MATCH)
-			break;
-		pairs->row[HP_PROBE][count] = row - 1;
-		pairs->row[HP_BUILD][count++] = match;
-		match = next_match[match];
-	}
-
-	pairs->count = count;
-	joiner->links += count;
-	joiner->row = row;
-	joiner->link = match == HP_NO_MATCH ?
-					   NULL :
-					   &next_match[pairs->row[HP_BUILD][count - 1]];
-}
-
-/* Has this build row a NULL key, or has it had the one match that it may? */
-static inline bool
-is_spent(const HpJoiner *joiner, uint32 row)
-{
-	const HpWindow *build = &joiner->windows[HP_BUILD];
-	const HpBatchColumn *hashes = hp_window_hashes(build);
-
-	return (hashes->has_nulls && hashes->nulls[row]) ||
-		   (joiner->join->rule->matches_once[HP_BUILD] &&
-			joiner->build_marks[build->first + row]);
-}
-
-static inline void
-record_match(HpJoiner *joiner, uint32 probe_row, uint32 build_row)
-{
-	HpPairs *pairs = &joiner->pairs;
-
-	if (joiner->probe_marks != NULL)
-		joiner->probe_marks[probe_row] = true;
-	if (joiner->build_marks != NULL)
-		joiner->build_marks[joiner->windows[HP_BUILD].first + build_row] = true;
-	if (joiner->join->rule->returns_matches)
-	{
-		pairs->row[HP_PROBE][pairs->count] = probe_row;
-		pairs->row[HP_BUILD][pairs->count++] = build_row;
-	}
-}
-
-/* Follow the chain of the probe row before "row", while the pairs have room. */
-static inline void
-walk_chain(HpJoiner *joiner, HpBatch *const *rows)
-{
-	const HpJoin *join = joiner->join;
-	uint32 probe_row = joiner->row - 1;
-	uint32 *link = joiner->link;
-
-	while (*link != HP_NO_MATCH)
-	{
-		uint32 build_row = *link;
-
-		if (joiner->pairs.count == joiner->max_pairs)
-		{
-			joiner->link = link;
-			return;
-		}
-
-		link = &joiner->next_match[build_row];
-		joiner->links++;
-
-		/* Other probe rows lead here too, so spare them what follows. */
-		if (is_spent(joiner, build_row))
-		{
-			while (*link != HP_NO_MATCH && is_spent(joiner, *link))
-				*link = joiner->next_match[*link];
-			continue;
-		}
-
-		if (join->test == NULL ||
-			join->test(join->test_arg, rows, probe_row, build_row))
-		{
-			record_match(joiner, probe_row, build_row);
-			if (join->rule->matches_once[HP_PROBE])
-				break;
-		}
-	}
-	joiner->link = NULL;
-}
-
-static void
-walk_chains(HpJoiner *joiner)
-{
-	HpBatch *const rows[] = {[HP_PROBE] = joiner->windows[HP_PROBE].rows,
-							 [HP_BUILD] = joiner->windows[HP_BUILD].rows};
-	bool once = joiner->join->rule->matches_once[HP_PROBE];
-
-	if (joiner->link != NULL)
-		walk_chain(joiner, rows);
-	while (joiner->link == NULL && joiner->row < rows[HP_PROBE]->count)
-	{
-		uint32 row = joiner->row++;
-
-		/* It may have had its match in an earlier chunk. */
-		if (once && joiner->probe_marks[row])
-			continue;
-		joiner->link = &joiner->first_match[row];
-		walk_chain(joiner, rows);
-	}
-}
-
-/* Has every probe row of the piece had the one match that it may? */
-static bool
-piece_is_spent(const HpJoiner *joiner)
-{
-	return joiner->join->rule->matches_once[HP_PROBE] &&
-		   memchr(joiner->probe_marks, false,
-				  joiner->windows[HP_PROBE].rows->count) == NULL;
+	find_chunk_marks(joiner);
+	return RETURN_LONE_BUILD_ROWS;
 }
 
 static JoinerState
 return_matches(HpJoiner *joiner)
 {
-	const HpJoin *join = joiner->join;
+	/* The readers must not move until these pairs have been used. */
+	if (hp_matcher_next_matches(&joiner->matcher))
+		return RETURN_MATCHES;
 
-	for (int side = 0; side < HP_NUM_SIDES; side++)
-		joiner->pairs.rows[side] = joiner->windows[side].rows;
-	if (join->test == NULL && join->rule == &hp_join_rules[HP_INNER_JOIN])
-		walk_plain_chains(joiner);
-	else
-		walk_chains(joiner);
-
-	/* The windows must not move until these pairs have been used. */
-	if (joiner->pairs.count > 0)
-		return WALK_CHAINS;
-
-	if (!hp_window_at_end(&joiner->windows[HP_BUILD]) &&
-		!piece_is_spent(joiner))
+	if (!hp_side_reader_at_end(&joiner->readers[HP_BUILD]) &&
+		!hp_matcher_probe_is_spent(&joiner->matcher))
 	{
-		load_chunk(joiner);
+		load_next_chunk(joiner);
 		return match_chunk(joiner);
 	}
-	joiner->row = 0;
-	return join->rule->returns_unmatched[HP_PROBE] ? RETURN_UNMATCHED_PROBE :
-													 NEED_PIECE;
-}
-
-/* Make pairs of a window's next unmarked rows.  False if there are no more. */
-static bool
-find_unmatched(HpJoiner *joiner, HpSide side, const bool *marks)
-{
-	HpPairs *pairs = &joiner->pairs;
-	const HpBatch *rows = joiner->windows[side].rows;
-	uint32 row = joiner->row;
-	uint32 count = 0;
-
-	for (; row < rows->count && count < joiner->max_pairs; row++)
-	{
-		pairs->row[side][count] = row;
-		count += !marks[row];
-	}
-
-	joiner->row = row;
-	pairs->count = count;
-	pairs->rows[side] = rows;
-	pairs->rows[side == HP_PROBE ? HP_BUILD : HP_PROBE] = NULL;
-	return count > 0;
+	return joiner->join->rule->returns_unmatched[HP_PROBE] ?
+			   RETURN_LONE_PROBE_ROWS :
+			   NEED_PIECE;
 }
 
 static JoinerState
-return_unmatched_build(HpJoiner *joiner)
+return_lone_build_rows(HpJoiner *joiner)
 {
-	const HpWindow *build = &joiner->windows[HP_BUILD];
-
-	if (find_unmatched(joiner, HP_BUILD, joiner->build_marks + build->first))
-		return RETURN_UNMATCHED_BUILD;
-	if (hp_window_at_end(build))
+	if (hp_matcher_next_lone_rows(&joiner->matcher, HP_BUILD))
+		return RETURN_LONE_BUILD_ROWS;
+	if (hp_side_reader_at_end(&joiner->readers[HP_BUILD]))
 		return NEED_UNIT;
-
-	load_chunk(joiner);
-	joiner->row = 0;
-	return RETURN_UNMATCHED_BUILD;
+	load_next_chunk(joiner);
+	return RETURN_LONE_BUILD_ROWS;
 }
 
 static JoinerState
@@ -421,7 +225,7 @@ return_from_subjoin(HpJoiner *joiner)
 		hp_joiner_end(joiner);
 		return NEED_UNIT;
 	}
-	joiner->pairs = *pairs;
+	joiner->matcher.pairs = *pairs;
 	return IN_SUBJOIN;
 }
 
@@ -436,14 +240,14 @@ step(HpJoiner *joiner)
 			return return_from_subjoin(joiner);
 		case NEED_PIECE:
 			return start_piece(joiner);
-		case WALK_CHAINS:
+		case RETURN_MATCHES:
 			return return_matches(joiner);
-		case RETURN_UNMATCHED_PROBE:
-			return find_unmatched(joiner, HP_PROBE, joiner->probe_marks) ?
-					   RETURN_UNMATCHED_PROBE :
+		case RETURN_LONE_PROBE_ROWS:
+			return hp_matcher_next_lone_rows(&joiner->matcher, HP_PROBE) ?
+					   RETURN_LONE_PROBE_ROWS :
 					   NEED_PIECE;
-		case RETURN_UNMATCHED_BUILD:
-			return return_unmatched_build(joiner);
+		case RETURN_LONE_BUILD_ROWS:
+			return return_lone_build_rows(joiner);
 		case FINISHED:
 			break;
 	}
@@ -454,16 +258,17 @@ const HpPairs *
 hp_joiner_next(HpJoiner *joiner)
 {
 	HpCall *call = joiner->join->call;
+	HpPairs *pairs = &joiner->matcher.pairs;
 
 	hp_call_enter(call, HP_PHASE_JOIN);
-	joiner->pairs.count = 0;
-	while (joiner->pairs.count == 0 && joiner->state != FINISHED)
+	pairs->count = 0;
+	while (pairs->count == 0 && joiner->state != FINISHED)
 	{
 		CHECK_FOR_INTERRUPTS();
 		joiner->state = step(joiner);
 	}
 	hp_call_enter(call, HP_PHASE_OUTPUT);
-	return joiner->pairs.count > 0 ? &joiner->pairs : NULL;
+	return pairs->count > 0 ? pairs : NULL;
 }
 
 void

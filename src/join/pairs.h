@@ -1,24 +1,14 @@
 /*
  * pairs.h
- *		Stream the result of a join whose sides have been read.
+ *		Return the result of a join whose sides have both been partitioned.
  */
 #ifndef HASHPART_JOIN_PAIRS_H
 #define HASHPART_JOIN_PAIRS_H
 
-#include "join/join.h"
-
-#define HP_MAX_PAIRS 1024
+#include "join/matcher.h"
 
 /* The most in one row of hashpart_join(). */
 #define HP_JOIN_ROW_PAIRS (8 * HP_MAX_PAIRS)
-
-/* Result rows, each as the numbers of its two rows. */
-typedef struct HpPairs
-{
-	uint32 count;
-	const HpBatch *rows[HP_NUM_SIDES]; /* NULL for a side that all pairs lack */
-	uint32 row[HP_NUM_SIDES][HP_MAX_PAIRS];
-} HpPairs;
 
 typedef struct HpJoiner HpJoiner;
 

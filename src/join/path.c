@@ -22,10 +22,8 @@
 
 #include "compat.h"
 #include "join/plan.h"
+#include "join/search.h"
 #include "settings.h"
-
-/* Fewer input rows could not repay the node's start, so save planning it. */
-#define MIN_ROWS_BY_COST 50000
 
 /* A join that the planner is considering, with one choice of build side. */
 typedef struct Candidate
@@ -33,10 +31,13 @@ typedef struct Candidate
 	PlannerInfo *root;
 	RelOptInfo *joinrel;
 	SpecialJoinInfo *sjinfo;
+	List *clauses;
 	RelOptInfo *rels[HP_NUM_SIDES];
 	bool needs_unique[HP_NUM_SIDES]; /* a semijoin done as an inner join */
 	HpJoinPath join;
 } Candidate;
+
+HpJoinReportHook hp_join_report_hook;
 
 static set_join_pathlist_hook_type previous_hook;
 
@@ -156,9 +157,9 @@ uses_anonymous_record(Node *value)
 	return false;
 }
 
-/* False if the join has to compute a value itself, as for some placeholders. */
-static bool
-sides_supply(const Candidate *candidate, List *values)
+/* NULL unless the join has to compute a value itself, or cannot carry one. */
+static const char *
+check_values(const Candidate *candidate, List *values)
 {
 	List *probe = candidate->rels[HP_PROBE]->reltarget->exprs;
 	List *build = candidate->rels[HP_BUILD]->reltarget->exprs;
@@ -168,36 +169,41 @@ sides_supply(const Candidate *candidate, List *values)
 	{
 		Node *value = lfirst(cell);
 
-		if (!IsA(value, Var) && !IsA(value, PlaceHolderVar))
-			return false;
+		if ((!IsA(value, Var) && !IsA(value, PlaceHolderVar)) ||
+			(hp_find_value(probe, value) < 0 &&
+			 hp_find_value(build, value) < 0))
+			return "the join must compute a column for an outer join above it";
 		if (uses_anonymous_record(value))
-			return false;
-		if (hp_find_value(probe, value) < 0 && hp_find_value(build, value) < 0)
-			return false;
+			return "the join carries a column of type record";
 	}
-	return true;
+	return NULL;
 }
 
-/* Sort the clauses by their part in the join.  False if it cannot be done. */
-static bool
-classify_clauses(Candidate *candidate, List *clauses, bool is_outer_join)
+/* Sort the clauses by their part in the join.  NULL, or why it cannot be done.
+ */
+static const char *
+classify_clauses(Candidate *candidate, bool is_outer_join)
 {
 	HpJoinPath *join = &candidate->join;
 	ListCell *cell;
 
-	foreach(cell, clauses)
+	foreach(cell, candidate->clauses)
 	{
 		RestrictInfo *clause = lfirst(cell);
+		const char *reason;
 		HpPathKey *key;
 
-		/*
-		 * The first needs a gating Result, which only stock joins can count
-		 * on.
-		 */
-		if (clause->pseudoconstant ||
-			!sides_supply(candidate, pull_var_clause((Node *) clause->clause,
-													 PVC_INCLUDE_PLACEHOLDERS)))
-			return false;
+		/* A Result above the node tests it, once. */
+		if (clause->pseudoconstant && HP_CUSTOM_JOINS_ARE_GATED)
+			continue;
+		if (clause->pseudoconstant)
+			return HP_UNGATED_REASON;
+
+		reason =
+			check_values(candidate, pull_var_clause((Node *) clause->clause,
+													PVC_INCLUDE_PLACEHOLDERS));
+		if (reason != NULL)
+			return reason;
 
 		if (is_outer_join &&
 			RINFO_IS_PUSHED_DOWN(clause, candidate->joinrel->relids))
@@ -207,7 +213,9 @@ classify_clauses(Candidate *candidate, List *clauses, bool is_outer_join)
 		else
 			join->join_filter = lappend(join->join_filter, clause);
 	}
-	return join->keys != NIL;
+	return join->keys == NIL ?
+			   "no condition is an equality with a 64-bit hash function" :
+			   NULL;
 }
 
 /* Have a side compute those keys that are not among its columns. */
@@ -235,14 +243,17 @@ static Path *
 create_join_path(const Candidate *candidate, Path *const *inputs,
 				 const bool *is_partial)
 {
-	CustomPath *custom = makeNode(CustomPath);
 	HpJoinPath *join = palloc(sizeof(HpJoinPath));
+	CustomPath *custom = &join->custom;
 	Path *path = &custom->path;
 
 	*join = candidate->join;
+	join->build_is_partial = is_partial[HP_BUILD];
+	NodeSetTag(custom, T_CustomPath);
 	path->pathtype = T_CustomScan;
 	path->parent = candidate->joinrel;
 	path->pathtarget = candidate->joinrel->reltarget;
+	path->parallel_aware = is_partial[HP_PROBE];
 	path->parallel_safe = candidate->joinrel->consider_parallel;
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 	{
@@ -250,11 +261,9 @@ create_join_path(const Candidate *candidate, Path *const *inputs,
 
 		custom->custom_paths = lappend(custom->custom_paths, input);
 		path->parallel_safe &= input->parallel_safe;
-		join->is_partial[side] = is_partial[side];
 		join->rows[side] = input->rows;
 		if (is_partial[side])
 		{
-			path->parallel_aware = true;
 			path->parallel_workers =
 				Max(path->parallel_workers, input->parallel_workers);
 			join->rows[side] *= hp_parallel_divisor(input);
@@ -262,9 +271,10 @@ create_join_path(const Candidate *candidate, Path *const *inputs,
 	}
 
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	custom->custom_private = list_make1(join);
 	custom->methods = &hp_join_path_methods;
-	hp_cost_join(candidate->root, custom);
+	hp_set_gating_clauses(custom, candidate->clauses);
+	hp_cost_join(candidate->root, join);
+	hp_report_join(candidate->root, candidate->joinrel, NULL, path);
 	return path;
 }
 
@@ -297,26 +307,31 @@ add_serial_path(const Candidate *candidate)
 				 create_join_path(candidate, inputs, is_partial));
 }
 
+static Path *
+partial_input(const Candidate *candidate, HpSide side)
+{
+	List *paths = candidate->rels[side]->partial_pathlist;
+
+	return paths == NIL || candidate->needs_unique[side] ? NULL :
+														   linitial(paths);
+}
+
 static void
 add_parallel_path(const Candidate *candidate)
 {
-	Path *inputs[HP_NUM_SIDES];
-	bool is_partial[HP_NUM_SIDES];
+	Path *inputs[] = {partial_input(candidate, HP_PROBE),
+					  partial_input(candidate, HP_BUILD)};
+	const bool is_partial[] = {true, inputs[HP_BUILD] != NULL &&
+										 enable_parallel_hash};
 	Path *path;
 
-	for (int side = 0; side < HP_NUM_SIDES; side++)
-	{
-		List *partial = candidate->rels[side]->partial_pathlist;
-
-		is_partial[side] = partial != NIL && !candidate->needs_unique[side];
-		inputs[side] = is_partial[side] ? linitial(partial) :
-										  whole_input(candidate, side, true);
-		if (inputs[side] == NULL)
-			return;
-	}
+	if (!is_partial[HP_BUILD])
+		inputs[HP_BUILD] = whole_input(candidate, HP_BUILD, true);
+	if (inputs[HP_PROBE] == NULL || inputs[HP_BUILD] == NULL)
+		return;
 
 	path = create_join_path(candidate, inputs, is_partial);
-	if (path->parallel_aware && path->parallel_safe)
+	if (path->parallel_safe)
 		add_partial_path(candidate->joinrel, path);
 }
 
@@ -372,57 +387,100 @@ remove_stock_joins(RelOptInfo *joinrel)
 	joinrel->partial_pathlist = without_stock_joins(joinrel->partial_pathlist);
 }
 
+/* Fill the candidate's join in.  NULL, or why the node is not offered. */
+static const char *
+examine_join(Candidate *candidate, JoinType type)
+{
+	const PlannerInfo *root = candidate->root;
+	CmdType command = root->parse->commandType;
+	List *outputs = candidate->joinrel->reltarget->exprs;
+	const char *reason;
+
+	if (hp_enable_join == HP_JOIN_OFF)
+		return "hashpart.enable_join is off";
+	if (hp_enable_join == HP_JOIN_ON && !enable_hashjoin)
+		return "enable_hashjoin is off";
+
+	/* The node cannot recheck one row after a concurrent update. */
+	if ((command != CMD_SELECT && command != CMD_INSERT) ||
+		root->rowMarks != NIL)
+		return "the statement changes or locks the joined rows";
+
+	/* It takes no parameters from a nested loop at its own query level. */
+	if (!bms_is_empty(candidate->joinrel->lateral_relids) ||
+		candidate->rels[HP_PROBE]->cheapest_total_path->param_info != NULL ||
+		candidate->rels[HP_BUILD]->cheapest_total_path->param_info != NULL)
+		return "an input has a LATERAL reference";
+
+	if ((reason = check_values(candidate, outputs)) != NULL)
+		return reason;
+	candidate->join.kind = kind_of(type, candidate->sjinfo);
+	candidate->join.outputs = list_copy(outputs);
+	return classify_clauses(candidate, IS_OUTER_JOIN(type));
+}
+
 /*
- * The node cannot recheck one row after a concurrent update, and it takes no
- * parameters from a nested loop at its own query level.
+ * A semijoin's result may have a column of the row that matched, for a join
+ * above to compare in place of its equal.  A right semijoin does not keep that
+ * row.
  */
 static bool
-is_supported(const PlannerInfo *root, const RelOptInfo *outer,
-			 const RelOptInfo *inner, const RelOptInfo *joinrel)
+can_return_outputs(const Candidate *candidate)
 {
-	CmdType command = root->parse->commandType;
+	List *build = candidate->rels[HP_BUILD]->reltarget->exprs;
+	ListCell *cell;
 
-	return (command == CMD_SELECT || command == CMD_INSERT) &&
-		   root->rowMarks == NIL && bms_is_empty(joinrel->lateral_relids) &&
-		   outer->cheapest_total_path->param_info == NULL &&
-		   inner->cheapest_total_path->param_info == NULL;
+	foreach(cell, candidate->join.outputs)
+		if (candidate->join.kind == HP_RIGHT_SEMI_JOIN &&
+			hp_find_value(build, lfirst(cell)) < 0)
+			return false;
+	return true;
+}
+
+static void
+offer_join(Candidate *candidate, JoinType type, HpOffers offers)
+{
+	const char *reason = examine_join(candidate, type);
+
+	if (reason != NULL)
+	{
+		hp_report_join(candidate->root, candidate->joinrel, reason, NULL);
+		return;
+	}
+	if (hp_enable_join == HP_JOIN_FORCE)
+		remove_stock_joins(candidate->joinrel);
+
+	/* The planner does not offer every kind of join both ways round. */
+	for (int turn = 0; turn < HP_NUM_SIDES; turn++)
+	{
+		if (can_return_outputs(candidate))
+		{
+			if (offers.serial)
+				add_serial_path(candidate);
+			if (offers.parallel && candidate->joinrel->consider_parallel)
+				add_parallel_path(candidate);
+		}
+		swap_sides(candidate);
+	}
 }
 
 static void
 add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer,
 			   RelOptInfo *inner, JoinType type, JoinPathExtraData *extra)
 {
-	Candidate candidate = {
-		.root = root,
-		.joinrel = joinrel,
-		.sjinfo = extra->sjinfo,
-		.rels = {outer, inner},
-		.needs_unique = {type == JOIN_UNIQUE_OUTER, type == JOIN_UNIQUE_INNER}};
+	HpOffers offers = hp_search_offers(root);
 
 	if (previous_hook != NULL)
 		previous_hook(root, joinrel, outer, inner, type, extra);
-
-	if (hp_enable_join == HP_JOIN_OFF ||
-		(hp_enable_join == HP_JOIN_ON &&
-		 outer->rows + inner->rows < MIN_ROWS_BY_COST) ||
-		!is_supported(root, outer, inner, joinrel) ||
-		!sides_supply(&candidate, joinrel->reltarget->exprs) ||
-		!classify_clauses(&candidate, extra->restrictlist, IS_OUTER_JOIN(type)))
-		return;
-	candidate.join.kind = kind_of(type, extra->sjinfo);
-	candidate.join.outputs = list_copy(joinrel->reltarget->exprs);
-
-	if (hp_enable_join == HP_JOIN_FORCE)
-		remove_stock_joins(joinrel);
-
-	/* The planner does not offer every kind of join both ways round. */
-	for (int turn = 0; turn < HP_NUM_SIDES; turn++)
-	{
-		add_serial_path(&candidate);
-		if (joinrel->consider_parallel)
-			add_parallel_path(&candidate);
-		swap_sides(&candidate);
-	}
+	if (offers.serial || offers.parallel)
+		offer_join(&(Candidate){.root = root,
+								.joinrel = joinrel,
+								.sjinfo = extra->sjinfo,
+								.clauses = extra->restrictlist,
+								.rels = {outer, inner},
+								.needs_unique = {type == JOIN_UNIQUE_OUTER,
+												 type == JOIN_UNIQUE_INNER}},
+				   type, offers);
 }
 
 void
@@ -431,4 +489,5 @@ hp_register_join(void)
 	RegisterCustomScanMethods(&hp_join_scan_methods);
 	previous_hook = set_join_pathlist_hook;
 	set_join_pathlist_hook = add_join_paths;
+	hp_install_join_search();
 }

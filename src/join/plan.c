@@ -103,8 +103,7 @@ write_side(const HpJoinPath *join, HpSide side, List *fields)
 			key_fields, require_field(fields, (Node *) key->expressions[side]));
 		hash_functions = lappend_oid(hash_functions, key->hash_functions[side]);
 	}
-	return list_make4(makeFloat(psprintf("%.1f", join->rows[side])),
-					  makeInteger(join->is_partial[side]), key_fields,
+	return list_make3(makeFloat(psprintf("%.1f", join->rows[side])), key_fields,
 					  hash_functions);
 }
 
@@ -112,9 +111,23 @@ static void
 read_side(List *list, HpSidePlan *side)
 {
 	side->rows = floatVal(linitial(list));
-	side->is_partial = intVal(lsecond(list));
-	side->key_fields = lthird(list);
-	side->hash_functions = lfourth(list);
+	side->key_fields = lsecond(list);
+	side->hash_functions = lthird(list);
+}
+
+/*
+ * An empty probe side spares reading the build side, and the other way round.
+ * Like the stock join, ask first the one that can answer sooner.
+ */
+static bool
+should_peek(const HpJoinPath *join)
+{
+	const bool *keeps = hp_join_rules[join->kind].returns_unmatched;
+	const Path *probe = list_nth(join->custom.custom_paths, HP_PROBE);
+	const Path *build = list_nth(join->custom.custom_paths, HP_BUILD);
+
+	return !keeps[HP_BUILD] &&
+		   (keeps[HP_PROBE] || probe->startup_cost < build->total_cost);
 }
 
 static List *
@@ -140,16 +153,21 @@ write_private(const HpJoinPath *join, List *columns, List *children)
 									require_field(fields[side], lfirst(cell)));
 	}
 
-	return list_make4(makeInteger(join->kind),
-					  list_make2(write_side(join, HP_PROBE, fields[HP_PROBE]),
-								 write_side(join, HP_BUILD, fields[HP_BUILD])),
-					  column_sides, column_fields);
+	return list_make4(
+		list_make3_int(join->kind, should_peek(join), join->build_is_partial),
+		list_make2(write_side(join, HP_PROBE, fields[HP_PROBE]),
+				   write_side(join, HP_BUILD, fields[HP_BUILD])),
+		column_sides, column_fields);
 }
 
 void
 hp_join_plan_read(const CustomScan *scan, HpJoinPlan *plan)
 {
-	plan->kind = intVal(linitial(scan->custom_private));
+	List *choices = linitial(scan->custom_private);
+
+	plan->kind = linitial_int(choices);
+	plan->peeks = lsecond_int(choices);
+	plan->build_is_partial = lthird_int(choices);
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 		read_side(list_nth(lsecond(scan->custom_private), side),
 				  &plan->sides[side]);
@@ -167,7 +185,7 @@ static Plan *
 create_join_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 				 List *target_list, List *scan_clauses, List *children)
 {
-	const HpJoinPath *join = linitial(path->custom_private);
+	const HpJoinPath *join = (HpJoinPath *) path;
 	CustomScan *scan = makeNode(CustomScan);
 	List *columns = list_copy(join->outputs);
 	List *key_clauses = NIL;

@@ -18,7 +18,6 @@
 typedef struct HpSidePlan
 {
 	double rows;	  /* in all participants together */
-	bool is_partial;  /* else one participant reads all of it */
 	List *key_fields; /* the child's columns, from 0 */
 	List *hash_functions;
 } HpSidePlan;
@@ -26,6 +25,8 @@ typedef struct HpSidePlan
 typedef struct HpJoinPlan
 {
 	HpJoinKind kind;
+	bool peeks;			   /* at the probe side, before it reads the other */
+	bool build_is_partial; /* else one participant reads all of it */
 	HpSidePlan sides[HP_NUM_SIDES];
 	List *column_sides; /* for each column of the scan tuple */
 	List *column_fields;
@@ -41,12 +42,13 @@ typedef struct HpPathKey
 	Oid hash_functions[HP_NUM_SIDES];
 } HpPathKey;
 
-/* The only member of a path's custom_private. */
+/* It takes no parameters, so the planner never copies it. */
 typedef struct HpJoinPath
 {
+	CustomPath custom; /* in parallel, its probe side is partial */
 	HpJoinKind kind;
 	double rows[HP_NUM_SIDES];
-	bool is_partial[HP_NUM_SIDES];
+	bool build_is_partial;
 	List *keys;		   /* of HpPathKey */
 	List *join_filter; /* of RestrictInfo */
 	List *filter;	   /* of RestrictInfo; applies to unmatched rows too */
@@ -56,11 +58,33 @@ typedef struct HpJoinPath
 extern const CustomPathMethods hp_join_path_methods;
 extern const CustomScanMethods hp_join_scan_methods;
 
-/* Install the planner hook, and register the node for parallel workers. */
+/*
+ * For whoever explains a plan.  It is called with the reason why the node is
+ * not offered for a join relation, or else with a path that is about to compete
+ * with the relation's others, and may be freed afterwards.  One relation may
+ * get several calls of both kinds, and one that no good plan uses may get none.
+ */
+typedef void (*HpJoinReportHook)(PlannerInfo *root, RelOptInfo *joinrel,
+								 const char *reason, const Path *path);
+
+extern HpJoinReportHook hp_join_report_hook;
+
+static inline void
+hp_report_join(PlannerInfo *root, RelOptInfo *joinrel, const char *reason,
+			   const Path *path)
+{
+	if (hp_join_report_hook != NULL)
+		hp_join_report_hook(root, joinrel, reason, path);
+}
+
+#define HP_UNGATED_REASON                                                      \
+	"a condition names no column, which needs PostgreSQL 17"
+
+/* Install the planner hooks, and register the node for parallel workers. */
 extern void hp_register_join(void);
 
-/* Set a path's rows and costs, from its children and its HpJoinPath. */
-extern void hp_cost_join(PlannerInfo *root, CustomPath *custom);
+/* Set a path's rows and costs, once all else in it is set. */
+extern void hp_cost_join(PlannerInfo *root, HpJoinPath *join);
 
 /* How many participants a path's rows are shared among. */
 extern double hp_parallel_divisor(const Path *path);

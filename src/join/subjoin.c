@@ -17,19 +17,19 @@
 /* Up to this many, matching each chunk costs less than moving the rows. */
 #define MAX_CHUNKS 4
 
-typedef struct WindowSource
+typedef struct ReaderSource
 {
 	HpSource source;
-	HpWindow *window;
-	uint32 taken; /* of the window's rows */
+	HpSideReader *reader;
+	uint32 taken; /* of the reader's rows */
 	int64 rows;	  /* not in the source's count: the call has read them before */
-} WindowSource;
+} ReaderSource;
 
 /* No hash can part the rows of one key. */
 static bool
-is_mostly_one_key(const HpWindow *build)
+is_mostly_one_key(const HpSideReader *build)
 {
-	const uint64 *hashes = (const uint64 *) hp_window_hashes(build)->entries;
+	const uint64 *hashes = hp_hashes(build->rows);
 	uint64 leader = 0;
 	uint32 lead = 0;
 
@@ -44,13 +44,13 @@ is_mostly_one_key(const HpWindow *build)
 }
 
 uint32
-hp_subjoin_fanout(const HpJoin *join, HpWindow *build)
+hp_subjoin_fanout(const HpJoin *join, HpSideReader *build)
 {
 	uint64 limit = Min(hp_join_max_fanout(join->work->process_memory),
 					   HP_MAX_PARTITIONS / join->work->partitions);
 	uint64 chunks;
 
-	hp_window_skip(build, PG_UINT64_MAX);
+	hp_side_reader_skip(build, PG_UINT64_MAX);
 	chunks = build->next / build->rows->count;
 	if (chunks < MAX_CHUNKS || is_mostly_one_key(build))
 		return 1;
@@ -58,10 +58,10 @@ hp_subjoin_fanout(const HpJoin *join, HpWindow *build)
 }
 
 static void
-fill_from_window(HpSource *source, HpBatch *batch)
+fill_from_reader(HpSource *source, HpBatch *batch)
 {
-	WindowSource *self = (WindowSource *) source;
-	const HpBatch *rows = self->window->rows;
+	ReaderSource *self = (ReaderSource *) source;
+	const HpBatch *rows = self->reader->rows;
 
 	while (!hp_batch_is_full(batch))
 	{
@@ -70,22 +70,22 @@ fill_from_window(HpSource *source, HpBatch *batch)
 
 		if (count > 0)
 			hp_batch_append(batch, rows, self->taken, count);
-		else if (hp_window_at_end(self->window))
+		else if (hp_side_reader_at_end(self->reader))
 			return;
 		else
-			hp_window_load(self->window, PG_UINT64_MAX);
+			hp_side_reader_load(self->reader, PG_UINT64_MAX);
 		self->taken = count > 0 ? self->taken + count : 0;
 		self->rows += count;
 	}
 }
 
-/* Partition the rows from the window's place to the unit's end. */
+/* Partition the rows of the unit that the reader is at. */
 static void
-copy_side(HpJoin *subjoin, HpSide side, HpWindow *window)
+copy_side(HpJoin *subjoin, HpSide side, HpSideReader *reader)
 {
-	WindowSource source = {{fill_from_window, subjoin->inputs[side]}, window};
+	ReaderSource source = {{fill_from_reader, subjoin->inputs[side]}, reader};
 
-	Assert(window->rows->count == 0);
+	Assert(reader->rows->count == 0);
 	hp_join_read_side(subjoin, side, &source.source);
 	pg_atomic_fetch_add_u64(&subjoin->work->rows[side], source.rows);
 }
@@ -103,18 +103,17 @@ spare_budget(HpJoinWork *work, uint32 units)
 }
 
 HpJoin *
-hp_subjoin_create(HpClaims *claims, HpWindow *windows, uint32 fanout)
+hp_subjoin_create(HpSchedule *schedule, HpSideReader *readers, uint32 fanout)
 {
-	const HpJoin *join = claims->join;
+	const HpJoin *join = schedule->join;
 	HpJoin *subjoin = palloc(sizeof(HpJoin));
 	HpJoinWork *work = palloc(hp_join_work_size(fanout));
-	uint64 first_probe_row = hp_claim_rest(claims);
 
 	*work = (HpJoinWork){.participants = 1,
 						 .partitions = join->work->partitions * fanout,
 						 .max_units = fanout,
 						 .process_memory = join->work->process_memory,
-						 .budget = spare_budget(join->work, claims->units),
+						 .budget = spare_budget(join->work, schedule->units),
 						 .use_gpu = join->work->use_gpu};
 	hp_join_work_reset(work);
 
@@ -127,11 +126,9 @@ hp_subjoin_create(HpClaims *claims, HpWindow *windows, uint32 fanout)
 	{
 		subjoin->estimate.rows[side] =
 			(double) pg_atomic_read_u64(&join->work->rows[side]) /
-			claims->units;
-		hp_claims_seek(claims, &windows[side]);
-		if (side == HP_PROBE)
-			hp_window_skip(&windows[side], first_probe_row);
-		copy_side(subjoin, side, &windows[side]);
+			schedule->units;
+		hp_schedule_seek(schedule, &readers[side]);
+		copy_side(subjoin, side, &readers[side]);
 	}
 	hp_store_publish(subjoin->store);
 	hp_call_enter(join->call, HP_PHASE_JOIN);

@@ -5,20 +5,20 @@
 #ifndef HASHPART_JOIN_SUBJOIN_H
 #define HASHPART_JOIN_SUBJOIN_H
 
-#include "join/claims.h"
+#include "join/schedule.h"
 
 /*
- * The build window holds the first of a unit's several chunks.  Return the
+ * The build reader holds the first of a unit's several chunks.  Return the
  * factor by which to multiply the partitions, or 1 if chunks will do better.
- * The window is left at the unit's end.
+ * The reader is left at the unit's end.
  */
-extern uint32 hp_subjoin_fanout(const HpJoin *join, HpWindow *build);
+extern uint32 hp_subjoin_fanout(const HpJoin *join, HpSideReader *build);
 
 /*
- * Take all that is left of the current unit, and return it as a join of this
- * process alone whose sides have been read.  The caller closes its store.
+ * Return the current unit, all of which the caller has claimed, as a join of
+ * this process alone whose sides have been read.  The caller closes its store.
  */
-extern HpJoin *hp_subjoin_create(HpClaims *claims, HpWindow *windows,
+extern HpJoin *hp_subjoin_create(HpSchedule *schedule, HpSideReader *readers,
 								 uint32 fanout);
 
 #endif /* HASHPART_JOIN_SUBJOIN_H */

@@ -21,7 +21,7 @@ only_copies_columns(const Plan *plan)
 }
 
 static List *
-moves_to_result_tuple(HpLayout *layout, List *target_list)
+moves_to_result_tuple(HpJoinColumns *columns, List *target_list)
 {
 	List *moves = NIL;
 	ListCell *cell;
@@ -30,14 +30,14 @@ moves_to_result_tuple(HpLayout *layout, List *target_list)
 	{
 		Var *column = castNode(Var, lfirst_node(TargetEntry, cell)->expr);
 
-		moves = lappend(moves, hp_layout_move(layout, column->varattno - 1,
-											  foreach_current_index(cell)));
+		moves = lappend(moves, hp_columns_move(columns, column->varattno - 1,
+											   foreach_current_index(cell)));
 	}
 	return moves;
 }
 
 void
-hp_tuples_init(HpTuples *tuples, HpLayout *layout, ScanState *node)
+hp_tuples_init(HpTuples *tuples, HpJoinColumns *columns, ScanState *node)
 {
 	const Plan *plan = node->ps.plan;
 	Size values;
@@ -45,13 +45,13 @@ hp_tuples_init(HpTuples *tuples, HpLayout *layout, ScanState *node)
 	if (only_copies_columns(plan))
 	{
 		tuples->slot = node->ps.ps_ResultTupleSlot;
-		tuples->moves = moves_to_result_tuple(layout, plan->targetlist);
+		tuples->moves = moves_to_result_tuple(columns, plan->targetlist);
 	}
 	else
 	{
 		tuples->slot = node->ss_ScanTupleSlot;
-		tuples->moves = hp_layout_scan_moves(
-			layout, list_make2(plan->targetlist, plan->qual));
+		tuples->moves = hp_columns_scan_moves(
+			columns, list_make2(plan->targetlist, plan->qual));
 	}
 
 	tuples->width = tuples->slot->tts_tupleDescriptor->natts;

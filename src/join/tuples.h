@@ -7,8 +7,8 @@
 
 #include "executor/tuptable.h"
 
-#include "join/layout.h"
-#include "join/pairs.h"
+#include "join/columns.h"
+#include "join/matcher.h"
 
 /*
  * A batch of result tuples.  The slot shows one of them by pointing at its
@@ -30,7 +30,8 @@ typedef struct HpTuples
  * The tuples are result tuples if the node need neither filter nor compute
  * anything, and otherwise scan tuples.
  */
-extern void hp_tuples_init(HpTuples *tuples, HpLayout *layout, ScanState *node);
+extern void hp_tuples_init(HpTuples *tuples, HpJoinColumns *columns,
+						   ScanState *node);
 
 extern void hp_tuples_fill(HpTuples *tuples, const HpPairs *pairs);
 

@@ -65,7 +65,7 @@ query(<<~'SQL');
 my $join = 'SELECT count(*), sum(r.v * s.v) FROM r JOIN s USING (k)';
 my $expected = query("SET hashpart.enable_join = off; $join");
 my @visitor = (extra_params => [ '-U', 'visitor' ]);
-my $used = $engine eq 'gpu' ? 'gpu' : '[cg]pu';
+my $used = $engine eq 'gpu' ? 'gpu' : 'cpu';
 
 like(
 	query("$join; SELECT engine, row_count FROM hashpart_last_run()", @visitor),
@@ -140,17 +140,78 @@ $node->pgbench(
 	'100 connections at once',
 	{ '040_join' => "SELECT 1 / ((count, sum) = ($columns))::int FROM ($join) j;" });
 
-my $growth = query(<<~'SQL');
-	SET max_parallel_workers_per_gather = 0;
-	CREATE TEMP TABLE tiny AS SELECT * FROM r LIMIT 20;
-	SELECT max(bytes) - min(bytes) FROM (
-		SELECT n, (SELECT count(*) FROM tiny a JOIN tiny b ON a.k = b.k + n % 2) AS matches,
-			CASE WHEN n IN (500, 3000) THEN
-				(SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE n > 0) END AS bytes
-		FROM generate_series(1, 3000) n OFFSET 0) rescans
-	WHERE matches >= 19
+# The build side is kept in the first, and read again in the second.
+for my $condition ('a.k = b.k + n % 2', 'a.k + n = b.k + n + n % 2')
+{
+	cmp_ok(query(<<~"SQL"), '<', 200_000, "rescans leave memory flat: $condition");
+		SET max_parallel_workers_per_gather = 0;
+		CREATE TEMP TABLE tiny AS SELECT * FROM r LIMIT 20;
+		SELECT max(bytes) - min(bytes) FROM (
+			SELECT n, (SELECT count(*) FROM tiny a JOIN tiny b ON $condition WHERE a.v % 99 >= 0) AS matches,
+				CASE WHEN n IN (500, 3000) THEN
+					(SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE n > 0) END AS bytes
+			FROM generate_series(1, 3000) n OFFSET 0) rescans
+		WHERE matches >= 19
+		SQL
+}
+
+# All rows have one key, and the join filter waits for a lock that is held until
+# three processes want it.  Rows of "light" match in one process or in none.
+query(<<~'SQL');
+	CREATE TABLE heavy AS SELECT 1 AS k, g AS v FROM generate_series(1, 3000) g;
+	CREATE TABLE light AS SELECT 1 AS k, g * 53 AS v FROM generate_series(1, 90) g;
+	ALTER TABLE heavy SET (parallel_workers = 2);
+	ANALYZE heavy, light;
+	CREATE FUNCTION meet(a int, b int) RETURNS bool LANGUAGE plpgsql STABLE PARALLEL SAFE COST 1 AS $$
+	BEGIN
+		IF b = 53 * 90 OR a = 53 * 90 THEN
+			PERFORM pg_advisory_xact_lock_shared(1);
+		END IF;
+		RETURN a = b;
+	END $$;
 	SQL
-cmp_ok($growth, '<', 200_000, 'rescans leave memory flat');
+
+my %marking_joins = (
+	Right => 'heavy h RIGHT JOIN light l ON h.k = l.k AND meet(h.v, l.v)',
+	Full => 'heavy h FULL JOIN light l ON h.k = l.k AND meet(h.v, l.v)',
+	'Right Semi' => 'light l WHERE EXISTS (SELECT FROM heavy h WHERE h.k = l.k AND meet(h.v, l.v))',
+	'Right Anti' => 'light l WHERE NOT EXISTS (SELECT FROM heavy h WHERE h.k = l.k AND meet(h.v, l.v))');
+my ($holder, $joiner) = map { $node->background_psql('postgres') } 1, 2;
+
+for my $kind (sort keys %marking_joins)
+{
+	my $sql = "SELECT count(*), sum(l.v) FROM $marking_joins{$kind};";
+	my $stock = query("SET hashpart.enable_join = off; $sql");
+
+	for my $way ([ '64MB', 'streamed' ], [ '64kB', 'partitioned' ])
+	{
+		my $settings = "SET hashpart.work_mem = '$way->[0]';";
+
+		like(
+			query("$settings EXPLAIN ANALYZE $sql"),
+			qr/Parallel Custom.*Join Type: $kind\n.*Probe Side: $way->[1]/s,
+			"$kind, $way->[1]: the plan");
+		$holder->query_safe('SELECT pg_advisory_lock(1)');
+		$joiner->query_until(qr/started/, "\\echo started\n$settings $sql\n");
+		ok($node->poll_query_until('postgres', 'SELECT count(*) = 3 FROM pg_locks WHERE NOT granted'),
+			"$kind, $way->[1]: all share the key");
+		$holder->query_safe('SELECT pg_advisory_unlock(1)');
+		is($joiner->query_safe(''), $stock, "$kind, $way->[1]: the rows");
+	}
+}
+$_->quit for $holder, $joiner;
+
+# However the work falls to the processes, and whichever comes late.
+for my $memory (qw(64kB 64MB))
+{
+	my $explain = 'EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF, BUFFERS OFF)';
+	my $output = query(
+		"SET hashpart.work_mem = '$memory';" . "$explain SELECT count(*) FROM heavy JOIN light USING (v);" x 20);
+	my %plans = map { s/\s+$//r => 1 } split /^(?=Finalize)/m, $output;
+
+	like($output, qr/Parallel Custom Scan.*Probe Side/s, "EXPLAIN ANALYZE in parallel: $memory");
+	is(scalar keys %plans, 1, "is the same each time: $memory") or diag keys %plans;
+}
 
 my $guide = join '', slurp_file('docs/joins.md') =~ /^```sql\n(.*?)^```/gms;
 my $output = query("SET hashpart.enable_join = on; $guide");

@@ -1,5 +1,5 @@
 /*
- * layout.c
+ * columns.c
  *		Which of the children's columns travel with a HashpartJoin's keys.
  */
 #include "postgres.h"
@@ -8,7 +8,7 @@
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 
-#include "join/layout.h"
+#include "join/columns.h"
 
 static HpKey *
 make_key(const HpJoinPlan *plan, HpSide side)
@@ -25,48 +25,49 @@ make_key(const HpJoinPlan *plan, HpSide side)
 }
 
 void
-hp_layout_init(HpLayout *layout, const HpJoinPlan *plan, List *children)
+hp_columns_init(HpJoinColumns *columns, const HpJoinPlan *plan, List *children)
 {
-	*layout = (HpLayout){
+	*columns = (HpJoinColumns){
 		.plan = plan,
 		.children = children,
 		.keys = {make_key(plan, HP_PROBE), make_key(plan, HP_BUILD)}};
-	layout->hash_is_exact =
-		hp_join_hash_is_exact(layout->keys[HP_PROBE], layout->keys[HP_BUILD],
+	columns->hash_is_exact =
+		hp_join_hash_is_exact(columns->keys[HP_PROBE], columns->keys[HP_BUILD],
 							  linitial_node(OpExpr, plan->key_clauses)->opno);
 }
 
 int
-hp_layout_store(HpLayout *layout, HpSide side, int field)
+hp_columns_store(HpJoinColumns *columns, HpSide side, int field)
 {
 	int column = 0;
 
-	layout->fields[side] = list_append_unique_int(layout->fields[side], field);
-	while (list_nth_int(layout->fields[side], column) != field)
+	columns->fields[side] =
+		list_append_unique_int(columns->fields[side], field);
+	while (list_nth_int(columns->fields[side], column) != field)
 		column++;
 	return column;
 }
 
 HpMove *
-hp_layout_move(HpLayout *layout, int scan_column, int attribute)
+hp_columns_move(HpJoinColumns *columns, int scan_column, int attribute)
 {
-	const HpJoinPlan *plan = layout->plan;
+	const HpJoinPlan *plan = columns->plan;
 	HpSide side = list_nth_int(plan->column_sides, scan_column);
 	int field = list_nth_int(plan->column_fields, scan_column);
 	HpMove *move = palloc(sizeof(HpMove));
 
 	move->side = side;
 	move->attribute = attribute;
-	if (layout->hash_is_exact &&
+	if (columns->hash_is_exact &&
 		field == linitial_int(plan->sides[side].key_fields))
 		move->column = HP_FROM_HASH;
 	else
-		move->column = hp_layout_store(layout, side, field);
+		move->column = hp_columns_store(columns, side, field);
 	return move;
 }
 
 List *
-hp_layout_scan_moves(HpLayout *layout, List *expressions)
+hp_columns_scan_moves(HpJoinColumns *columns, List *expressions)
 {
 	Bitmapset *used = NULL;
 	List *moves = NIL;
@@ -76,7 +77,7 @@ hp_layout_scan_moves(HpLayout *layout, List *expressions)
 	{
 		int column = member + FirstLowInvalidHeapAttributeNumber - 1;
 
-		moves = lappend(moves, hp_layout_move(layout, column, column));
+		moves = lappend(moves, hp_columns_move(columns, column, column));
 	}
 	return moves;
 }
@@ -105,16 +106,16 @@ stored_width(PlanState *child, List *stored_fields)
 }
 
 void
-hp_layout_finish(const HpLayout *layout, HpJoin *join)
+hp_columns_finish(const HpJoinColumns *columns, HpJoin *join)
 {
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 	{
-		const HpSidePlan *plan = &layout->plan->sides[side];
-		PlanState *child = list_nth(layout->children, side);
-		List *fields = layout->fields[side];
+		const HpSidePlan *plan = &columns->plan->sides[side];
+		PlanState *child = list_nth(columns->children, side);
+		List *fields = columns->fields[side];
 
 		join->inputs[side] = hp_input_create(
-			ExecGetResultType(child), layout->keys[side],
+			ExecGetResultType(child), columns->keys[side],
 			hp_join_key_use(join->rule, side), array_of(plan->key_fields),
 			list_length(fields), array_of(fields));
 		join->estimate.rows[side] = plan->rows;

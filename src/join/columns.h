@@ -1,11 +1,11 @@
 /*
- * layout.h
+ * columns.h
  *		Which of the children's columns travel with a HashpartJoin's keys.
  *
  * A column is stored once something asks for a move from it.
  */
-#ifndef HASHPART_JOIN_LAYOUT_H
-#define HASHPART_JOIN_LAYOUT_H
+#ifndef HASHPART_JOIN_COLUMNS_H
+#define HASHPART_JOIN_COLUMNS_H
 
 #include "join/join.h"
 #include "join/plan.h"
@@ -21,31 +21,32 @@ typedef struct HpMove
 	int attribute;
 } HpMove;
 
-typedef struct HpLayout
+typedef struct HpJoinColumns
 {
 	const HpJoinPlan *plan;
 	List *children; /* of PlanState */
 	HpKey *keys[HP_NUM_SIDES];
 	bool hash_is_exact;
 	List *fields[HP_NUM_SIDES]; /* the child's column for each stored one */
-} HpLayout;
+} HpJoinColumns;
 
-extern void hp_layout_init(HpLayout *layout, const HpJoinPlan *plan,
-						   List *children);
+extern void hp_columns_init(HpJoinColumns *columns, const HpJoinPlan *plan,
+							List *children);
 
 /* Store a child's column, and say which stored column it is. */
-extern int hp_layout_store(HpLayout *layout, HpSide side, int field);
+extern int hp_columns_store(HpJoinColumns *columns, HpSide side, int field);
 
 /* The move that fills an attribute from a column of the scan tuple. */
-extern HpMove *hp_layout_move(HpLayout *layout, int scan_column, int attribute);
+extern HpMove *hp_columns_move(HpJoinColumns *columns, int scan_column,
+							   int attribute);
 
 /* The moves that fill what these expressions use of the scan tuple. */
-extern List *hp_layout_scan_moves(HpLayout *layout, List *expressions);
+extern List *hp_columns_scan_moves(HpJoinColumns *columns, List *expressions);
 
 /*
  * Set the join's inputs and estimate, after the last move has been asked for.
  */
-extern void hp_layout_finish(const HpLayout *layout, HpJoin *join);
+extern void hp_columns_finish(const HpJoinColumns *columns, HpJoin *join);
 
 /* The inverse of hp_mix64_combine(0, word). */
 static inline Datum
@@ -71,4 +72,4 @@ hp_move_value(const HpMove *move, const HpBatch *rows, uint32 row, Datum *value,
 		*value = hp_batch_value(rows, column, row);
 }
 
-#endif /* HASHPART_JOIN_LAYOUT_H */
+#endif /* HASHPART_JOIN_COLUMNS_H */

@@ -1,5 +1,5 @@
 /*
- * claims.c
+ * schedule.c
  *		Share a join's work out among its participants.
  *
  * Adjacent partitions form a unit, sized to suit the engine.  Participants go
@@ -8,14 +8,13 @@
  *
  * A unit's probe rows are claimed in pieces, and most units are one piece.  On
  * a second round participants take pieces of unfinished units, which splits a
- * heavy partition.  That is not done for a kind of join that marks build rows,
- * because marks are private.
+ * heavy partition.
  */
 #include "postgres.h"
 
 #include "port/pg_bitutils.h"
 
-#include "join/claims.h"
+#include "join/schedule.h"
 
 /* Each GPU job has a round trip to repay. */
 #define CPU_UNIT_BUILD_ROWS 16384
@@ -47,7 +46,7 @@ count_units(const HpJoin *join)
 	const HpJoinWork *work = join->work;
 	uint64 unit_rows =
 		Min(work->use_gpu ? GPU_UNIT_BUILD_ROWS : CPU_UNIT_BUILD_ROWS,
-			hp_window_limit(join, HP_BUILD) / 2);
+			hp_side_reader_limit(join, HP_BUILD) / 2);
 	uint64 bytes = pg_atomic_read_u64(&join->work->bytes[HP_BUILD]);
 	uint64 units = Max(build_rows(join) / unit_rows,
 					   bytes / hp_join_unit_bytes(work->process_memory)) +
@@ -59,36 +58,29 @@ count_units(const HpJoin *join)
 }
 
 void
-hp_claims_init(HpClaims *claims, const HpJoin *join)
+hp_schedule_init(HpSchedule *schedule, const HpJoin *join)
 {
-	*claims = (HpClaims){.join = join,
-						 .may_split = join->work->participants > 1 &&
-									  !hp_join_marks(join->rule, HP_BUILD),
-						 .units = count_units(join)};
-}
-
-static HpJoinUnit *
-current_unit(const HpClaims *claims)
-{
-	return &claims->join->work->units[claims->unit];
+	*schedule = (HpSchedule){.join = join,
+							 .may_split = join->work->participants > 1,
+							 .units = count_units(join)};
 }
 
 bool
-hp_claim_unit(HpClaims *claims)
+hp_claim_unit(HpSchedule *schedule)
 {
-	const HpJoin *join = claims->join;
-	uint32 units = claims->units;
+	const HpJoin *join = schedule->join;
+	uint32 units = schedule->units;
 	uint32 start =
 		(uint64) units * join->participant / join->work->participants;
 
-	claims->end = claims->last_piece = 0;
-	while (claims->visits < (claims->may_split ? 2 * units : units))
+	schedule->end = schedule->last_piece = 0;
+	while (schedule->visits < (schedule->may_split ? 2 * units : units))
 	{
-		bool is_first_round = claims->visits < units;
+		bool is_first_round = schedule->visits < units;
 		HpJoinUnit *unit;
 
-		claims->unit = (start + claims->visits++) % units;
-		unit = current_unit(claims);
+		schedule->unit = (start + schedule->visits++) % units;
+		unit = hp_schedule_unit(schedule);
 		if (is_first_round ?
 				pg_atomic_test_set_flag(&unit->is_claimed) :
 				pg_atomic_read_u64(&unit->next_probe_row) < UNIT_CLOSED)
@@ -98,67 +90,69 @@ hp_claim_unit(HpClaims *claims)
 }
 
 void
-hp_claims_seek(const HpClaims *claims, HpWindow *window)
+hp_schedule_seek(const HpSchedule *schedule, HpSideReader *reader)
 {
-	uint32 width = claims->join->work->partitions / claims->units;
+	uint32 width = schedule->join->work->partitions / schedule->units;
 
-	hp_window_seek(window, claims->unit * width, (claims->unit + 1) * width);
+	hp_side_reader_seek(reader, schedule->unit * width,
+						(schedule->unit + 1) * width);
 }
 
-uint64
-hp_claim_rest(const HpClaims *claims)
+bool
+hp_claim_rest(const HpSchedule *schedule)
 {
-	return pg_atomic_exchange_u64(&current_unit(claims)->next_probe_row,
-								  UNIT_CLOSED);
+	return pg_atomic_exchange_u64(&hp_schedule_unit(schedule)->next_probe_row,
+								  UNIT_CLOSED) == 0;
 }
 
 /* Only duplicates make a unit much larger than its share. */
 static bool
-has_heavy_key(const HpClaims *claims, const HpWindow *build)
+has_heavy_key(const HpSchedule *schedule, const HpSideReader *build)
 {
 	return build->next >
-			   2 * build_rows(claims->join) / claims->units + TRIAL_PIECE ||
-		   !hp_window_at_end(build);
+			   2 * build_rows(schedule->join) / schedule->units + TRIAL_PIECE ||
+		   !hp_side_reader_at_end(build);
 }
 
 static uint32
-choose_piece(const HpClaims *claims, const HpWindow *windows, uint64 links)
+choose_piece(const HpSchedule *schedule, const HpSideReader *readers,
+			 uint64 links)
 {
-	const HpWindow *build = &windows[HP_BUILD];
-	uint64 last = claims->last_piece;
+	const HpSideReader *build = &readers[HP_BUILD];
+	uint64 last = schedule->last_piece;
 	uint64 least =
-		claims->join->call->shared.use_gpu ? GPU_MIN_PIECE : CPU_MIN_PIECE;
+		schedule->join->call->shared.use_gpu ? GPU_MIN_PIECE : CPU_MIN_PIECE;
 	uint64 rows = Max(build->next * PIECE_PER_BUILD_ROW, least);
 
 	/* Aim at that many links, rather than rows. */
-	if (claims->may_split && has_heavy_key(claims, build))
+	if (schedule->may_split && has_heavy_key(schedule, build))
 		rows = last == 0 ?
 				   TRIAL_PIECE :
 				   Min(rows * last / Max(links, last) + 1, last * PIECE_GROWTH);
-	return Min(rows, windows[HP_PROBE].rows->capacity);
+	return Min(rows, readers[HP_PROBE].rows->capacity);
 }
 
 /* Wide values may make several pieces of one claim. */
 bool
-hp_claim_piece(HpClaims *claims, HpWindow *windows, uint64 links)
+hp_claim_piece(HpSchedule *schedule, HpSideReader *readers, uint64 links)
 {
-	HpWindow *probe = &windows[HP_PROBE];
+	HpSideReader *probe = &readers[HP_PROBE];
 
-	if (!hp_window_at_end(probe) && probe->next >= claims->end)
+	if (!hp_side_reader_at_end(probe) && probe->next >= schedule->end)
 	{
-		uint32 rows = choose_piece(claims, windows, links);
+		uint32 rows = choose_piece(schedule, readers, links);
 		uint64 first = pg_atomic_fetch_add_u64(
-			&current_unit(claims)->next_probe_row, rows);
+			&hp_schedule_unit(schedule)->next_probe_row, rows);
 
 		if (first >= UNIT_CLOSED)
 			return false;
-		hp_window_skip(probe, first);
-		claims->end = first + rows;
-		claims->last_piece = rows;
+		hp_side_reader_skip(probe, first);
+		schedule->end = first + rows;
+		schedule->last_piece = rows;
 	}
 
-	hp_window_load(probe, claims->end);
-	if (hp_window_at_end(probe))
-		hp_claim_rest(claims);
+	hp_side_reader_load(probe, schedule->end);
+	if (hp_side_reader_at_end(probe))
+		hp_claim_rest(schedule);
 	return probe->rows->count > 0;
 }
