@@ -40,9 +40,9 @@ typedef struct HpVectorHeader
 	uint32_t nulls_at;
 	uint32_t ends_at;
 	uint32_t bytes_at;
-	uint8_t encoding; /* an HpEncoding */
-	uint8_t width;	  /* 0, 1, 2, 4 or 8 */
-	uint8_t scale;
+	uint8_t encoding;	/* an HpEncoding */
+	uint8_t width;		/* 0, 1, 2, 4 or 8 */
+	uint8_t scale;		/* of numerics: the highest display scale, up to 255 */
 	uint8_t is_toasted; /* some entry is compressed or external */
 } HpVectorHeader;
 
