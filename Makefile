@@ -42,7 +42,7 @@ $(error $(PG_CONFIG) does not lead to PGXS; see docs/install.md)
 endif
 include $(PGXS)
 
-$(OBJS): $(wildcard src/*.h src/*/*.h lib/*.h protocol/*.h) build/postgres.version
+$(OBJS): $(wildcard src/*.h src/*/*.h lib/*.h lib/*/*.h protocol/*.h) build/postgres.version
 
 # Touched only when PG_CONFIG names another PostgreSQL.
 build/postgres.version: always

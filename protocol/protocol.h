@@ -11,9 +11,9 @@
  *				<-	DONE, once the outputs have taken their place
  *		RELEASE	->	once the client has copied them out
  *
- * cache.h has the requests that concern cached columns.  FAILED or REVOKED may
- * come at any time, and end the connection.  Nothing in this folder uses
- * PostgreSQL, since the service is built from it too.
+ * cache.h and program.h have the requests that concern cached columns.  FAILED
+ *or REVOKED may come at any time, and end the connection.  Nothing in this
+ *folder uses PostgreSQL, since the service is built from it too.
  */
 #ifndef HASHPART_PROTOCOL_H
 #define HASHPART_PROTOCOL_H
@@ -24,7 +24,7 @@
 #include "lib/job.h"
 
 /* Raise this with any change to the messages or to the layout of a chunk. */
-#define HP_PROTOCOL_VERSION 2
+#define HP_PROTOCOL_VERSION 3
 
 #define HP_MEGABYTE ((size_t) 1024 * 1024)
 #define HP_CHUNK_BYTES (16 * HP_MEGABYTE)
@@ -58,7 +58,11 @@ typedef enum HpRequestKind
 	HP_REQUEST_PIPELINE,
 	HP_REQUEST_HASHES,
 
-	HP_REQUEST_HELLO /* STATUS, without a first try for the GPU */
+	HP_REQUEST_HELLO, /* STATUS, without a first try for the GPU */
+
+	/* So have these. */
+	HP_REQUEST_INPUT,
+	HP_REQUEST_PROGRAM
 } HpRequestKind;
 
 #define HP_WANT_KEYS 1
@@ -101,7 +105,8 @@ typedef enum HpReplyKind
 	HP_REPLY_REFUSED, /* with a reason; the connection goes on */
 	HP_REPLY_FULL,	  /* the same, for want of room in the cache */
 	HP_REPLY_VALUES,
-	HP_REPLY_ROWS
+	HP_REPLY_ROWS,
+	HP_REPLY_WORKING
 } HpReplyKind;
 
 typedef struct HpGrant
@@ -169,7 +174,8 @@ extern bool hp_receive_payload(int peer, void *payload, size_t size,
 static inline bool
 hp_request_has_payload(uint32_t kind)
 {
-	return kind >= HP_REQUEST_KEEP && kind <= HP_REQUEST_HASHES;
+	return (kind >= HP_REQUEST_KEEP && kind <= HP_REQUEST_HASHES) ||
+		   kind == HP_REQUEST_INPUT || kind == HP_REQUEST_PROGRAM;
 }
 
 /* Both return a socket that does not block, or -1 with errno set. */

@@ -25,6 +25,8 @@ typedef struct HpClient
 	HpPoolEntry *last_lease; /* the client has its pages mapped already */
 	struct HpQuery *query;
 	unsigned shortages; /* the service's, when the query began */
+
+	struct HpInputs *inputs; /* of its program, or NULL */
 } HpClient;
 
 /* A reply's payload as it is put together.  Sending frees it. */

@@ -126,6 +126,9 @@ hp_plan_input(const HpQuery *query)
 		add_patched_pages_before(&self, label, HP_SEGMENT_PAGES);
 	}
 
+	if (query->nsegments == 0)
+		add_patched_pages_before(&self, 0, HP_SEGMENT_PAGES);
+
 	add_span(&self, (HpSpan){0});
 	self.plan.nspans--;
 	return self.plan;

@@ -11,8 +11,6 @@
 /* Each move of the window hashes every row again.  Past this, the heap wins. */
 #define MAX_WINDOWS 32
 
-#define MAX_THREADS 1024
-
 typedef struct Run
 {
 	HpClient *client;
@@ -47,7 +45,7 @@ request_is_sound(const HpPipelineRequest *request, uint32_t ncolumns)
 		pipeline->sink > HP_SINK_PARTITION || pipeline->ncandidates < 1 ||
 		pipeline->ncandidates > (is_count ? HP_MAX_CANDIDATES : 1) ||
 		pipeline->nvalues > (is_count ? 0 : ncolumns + 1) ||
-		request->threads < 1 || request->threads > MAX_THREADS + 1 ||
+		request->threads < 1 || request->threads > HP_MAX_THREADS ||
 		request->piece_rows < 1)
 		return false;
 	for (uint32_t i = 0; i < pipeline->ncandidates; i++)

@@ -10,7 +10,7 @@
 #include "lib/cpu.h"
 #include "service/cache.h"
 #include "service/gpu.h"
-#include "service/query.h"
+#include "service/program.h"
 
 typedef struct HpQueryMemory
 {
@@ -73,8 +73,8 @@ hp_close_patches(HpQuery *query)
 			  compare_patches);
 }
 
-static void
-let_go(HpQuery *query)
+void
+hp_query_let_go(HpQuery *query)
 {
 	bool is_last;
 
@@ -107,7 +107,7 @@ hp_end_query(HpClient *client)
 	if (client->query == NULL)
 		return;
 	hp_close_patches(client->query);
-	let_go(client->query);
+	hp_query_let_go(client->query);
 	client->query = NULL;
 }
 
@@ -265,7 +265,7 @@ hp_serve_pin(HpClient *client)
 		return hp_decline(client, HP_REPLY_REFUSED, reason.text);
 	}
 
-	query->host.limit = pin->memory;
+	query->host.limit = hp_memory_left(client, pin->memory);
 	nfigures = (size_t) query->ntables * query->ncolumns;
 	figures = hp_calloc(nfigures, sizeof(HpColumnFigures));
 	hp_cache_lock();
@@ -384,7 +384,7 @@ hp_serve_patch(HpClient *client)
 		add_patch(query, patch);
 		goes_on = hp_reply(client, (HpReply){.kind = HP_REPLY_DONE}, NULL, -1);
 	}
-	let_go(query);
+	hp_query_let_go(query);
 	return goes_on;
 }
 

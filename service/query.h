@@ -57,6 +57,9 @@ extern void hp_close_patches(HpQuery *query);
 /* Let go of all that the client's query holds, if it has one. */
 extern void hp_end_query(HpClient *client);
 
+/* The same for a query that takes no patches, and is no longer the client's. */
+extern void hp_query_let_go(HpQuery *query);
+
 /* Memory that lasts as long as the query, or NULL. */
 extern void *hp_query_allocate(HpQuery *query, HpAccount *account, size_t size);
 

@@ -13,7 +13,7 @@
 #include "service/cache.h"
 #include "service/chunk.h"
 #include "service/gpu.h"
-#include "service/query.h"
+#include "service/program.h"
 
 #define THREAD_STACK_BYTES (2 * HP_MEGABYTE)
 
@@ -98,6 +98,10 @@ serve_request(HpClient *client)
 		return hp_serve_patch(client);
 	if (kind == HP_REQUEST_PIPELINE && client->query != NULL)
 		return hp_serve_pipeline(client);
+	if (kind == HP_REQUEST_INPUT && client->query != NULL)
+		return hp_serve_input(client);
+	if (kind == HP_REQUEST_PROGRAM && client->inputs != NULL)
+		return hp_serve_program(client);
 	return hp_reject(client, "it is out of turn");
 }
 
@@ -105,6 +109,7 @@ static void
 drop_client(HpClient *client)
 {
 	hp_end_query(client);
+	hp_end_inputs(client);
 	hp_end_lease(client, false);
 	hp_service.clients--;
 	close(client->peer);

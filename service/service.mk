@@ -2,8 +2,8 @@
 # build of it, in which the CPU engine stands in for the GPU.
 
 PROTOCOL_SOURCES = $(wildcard protocol/*.c)
-SERVICE_HEADERS = $(wildcard protocol/*.h service/*.h lib/*.h) cuda/gpu.h
-SERVICE_OBJECTS = $(patsubst %.c,build/plain/%.o,$(PROTOCOL_SOURCES) $(wildcard lib/*.c) \
+SERVICE_HEADERS = $(wildcard protocol/*.h service/*.h lib/*.h lib/*/*.h) cuda/gpu.h
+SERVICE_OBJECTS = $(patsubst %.c,build/plain/%.o,$(PROTOCOL_SOURCES) $(wildcard lib/*.c lib/*/*.c) \
 	$(filter-out service/device_%,$(wildcard service/*.c)))
 
 build/plain/%.o: %.c $(SERVICE_HEADERS)
@@ -28,7 +28,7 @@ build/hashpart_service: build/with_cuda.$(with_cuda)
 build/hashpart_test_service: test/service/stand_in.c
 
 build/hashpart_service build/hashpart_test_service: $(SERVICE_OBJECTS)
-	$(CC) $(PLAIN_CFLAGS) -pthread -o $@ $(filter %.c %.o,$^) $(DEVICE_FLAGS)
+	$(CC) $(PLAIN_CFLAGS) -pthread -o $@ $(filter %.c %.o,$^) $(DEVICE_FLAGS) -lm
 
 install-service: build/hashpart_service
 	$(install_service)

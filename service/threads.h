@@ -7,6 +7,9 @@
 
 #include <stdint.h>
 
+/* As many as PostgreSQL allows workers, and their leader. */
+#define HP_MAX_THREADS 1025
+
 /* This thread's loops get no helper while so many are busy, in any query. */
 extern void hp_limit_helpers(uint32_t limit);
 
