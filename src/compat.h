@@ -100,6 +100,23 @@
 #define hp_inherit_disabled_nodes(path, input) ((void) 0)
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define hp_collation_is_c(collation)                                           \
+	(pg_newlocale_from_collation(collation)->collate_is_c)
+#else
+#define hp_collation_is_c(collation) lc_collate_is_c(collation)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define hp_group_clause(root) ((root)->processed_groupClause)
+#else
+#define hp_group_clause(root) ((root)->parse->groupClause)
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define DAYS_PER_WEEK 7
+#endif
+
 /* Routed inserts, and DDL on partitions */
 #if PG_VERSION_NUM >= 160000
 #define hp_owns_relation(relid, role)                                          \

@@ -6,6 +6,7 @@
 
 #include "fmgr.h"
 
+#include "fused/path.h"
 #include "join/plan.h"
 #include "planner/partition_path.h"
 #include "planner/query.h"
@@ -21,5 +22,6 @@ _PG_init(void)
 	hp_define_settings();
 	hp_install_query_hook();
 	hp_register_join();
+	hp_register_fused_paths(); /* whose join has the last word */
 	hp_register_partition_path();
 }

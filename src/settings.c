@@ -16,6 +16,7 @@
 
 int hp_engine = HP_ENGINE_AUTO;
 int hp_enable_join = HP_JOIN_OFF;
+int hp_enable_agg = HP_JOIN_OFF;
 int hp_work_mem = 256 * 1024;
 int hp_cache = HP_CACHE_MANUAL;
 int hp_cache_memory = 2048;
@@ -84,6 +85,11 @@ hp_define_settings(void)
 		"hashpart.enable_join", "Enables the planner's use of HashpartJoin.",
 		"With on it is chosen by cost, with force wherever it is valid.",
 		&hp_enable_join, hp_enable_join, join_options, PGC_USERSET, GUC_EXPLAIN,
+		NULL, NULL, NULL);
+	DefineCustomEnumVariable(
+		"hashpart.enable_agg", "Enables the planner's use of HashpartAgg.",
+		"With on it is chosen by cost, with force wherever it is valid.",
+		&hp_enable_agg, hp_enable_agg, join_options, PGC_USERSET, GUC_EXPLAIN,
 		NULL, NULL, NULL);
 	DefineCustomIntVariable(
 		"hashpart.work_mem", "Sets the host memory for one call or join node.",

@@ -32,6 +32,7 @@ typedef enum HpJoinSetting
 
 extern int hp_engine;		 /* an HpEngineSetting */
 extern int hp_enable_join;	 /* an HpJoinSetting */
+extern int hp_enable_agg;	 /* the same */
 extern int hp_work_mem;		 /* kB */
 extern int hp_cache;		 /* an HpCacheSetting */
 extern int hp_cache_memory;	 /* MB */

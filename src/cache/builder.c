@@ -6,19 +6,22 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "miscadmin.h"
-#include "parser/parse_relation.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "cache/builder.h"
 #include "cache/encode.h"
 
+/* A patch stays in the processor's cache while it is encoded. */
+#define MAX_PATCH_BYTES ((Size) 1024 * 1024)
+
 StaticAssertDecl(BLCKSZ != 8192 || MaxHeapTuplesPerPage == HP_MAX_PAGE_ROWS,
 				 "the service checks a page's rows");
 
 HpSegmentBuilder *
-hp_builder_create(Relation table, int ncolumns, const AttrNumber *attnums)
+hp_builder_create(TupleDesc row, int ncolumns, const AttrNumber *attnums)
 {
 	HpSegmentBuilder *self = palloc0(sizeof(HpSegmentBuilder));
 
@@ -27,7 +30,7 @@ hp_builder_create(Relation table, int ncolumns, const AttrNumber *attnums)
 	self->is_numeric = palloc(ncolumns);
 	for (int i = 0; i < ncolumns; i++)
 	{
-		Oid type = attnumTypeId(table, attnums[i]);
+		Oid type = SPI_gettypeid(row, attnums[i]);
 
 		self->type.columns[i] = hp_column_type(type);
 		self->is_numeric[i] = getBaseType(type) == NUMERICOID;
@@ -53,11 +56,27 @@ hp_builder_add_page(HpSegmentBuilder *self, uint64 mark, const HpField *fields,
 	self->pages[self->npages++] = (HpSegmentPage){mark, batch->count};
 }
 
+void
+hp_builder_add_row(HpSegmentBuilder *self, const HpField *fields)
+{
+	bool starts_page = self->batch->count % HP_MAX_PAGE_ROWS == 0;
+
+	self->npages -= !starts_page;
+	hp_builder_add_page(self, 0, fields, 1);
+}
+
 Size
 hp_builder_size(const HpSegmentBuilder *self)
 {
 	return self->batch->count * hp_row_width(&self->type) +
 		   self->batch->area_used;
+}
+
+bool
+hp_builder_has_patch(const HpSegmentBuilder *self)
+{
+	return self->npages == HP_MAX_PATCH_PAGES ||
+		   hp_builder_size(self) > MAX_PATCH_BYTES;
 }
 
 void

@@ -21,13 +21,19 @@ typedef struct HpSegmentBuilder
 	StringInfoData payload; /* the latest that was sent */
 } HpSegmentBuilder;
 
-/* For these columns of a table.  All memory is in the current context. */
-extern HpSegmentBuilder *hp_builder_create(Relation table, int ncolumns,
+/* For these columns of a row.  All memory is in the current context. */
+extern HpSegmentBuilder *hp_builder_create(TupleDesc row, int ncolumns,
 										   const AttrNumber *attnums);
 
 /* "fields" has one for each column, and is not read if there are no rows. */
 extern void hp_builder_add_page(HpSegmentBuilder *self, uint64 mark,
 								const HpField *fields, uint32 rows);
+
+/* For rows that are of no table, which fill pages of their own. */
+extern void hp_builder_add_row(HpSegmentBuilder *self, const HpField *fields);
+
+/* Is it time to send a patch? */
+extern bool hp_builder_has_patch(const HpSegmentBuilder *self);
 
 /* The bytes of the rows so far, before they are encoded. */
 extern Size hp_builder_size(const HpSegmentBuilder *self);

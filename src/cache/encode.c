@@ -12,6 +12,7 @@
 
 #include "cache/encode.h"
 #include "client/link.h"
+#include "lib/program/words.h"
 
 #define MAX_DICTIONARY_ENTRIES 65536
 
@@ -202,9 +203,7 @@ encode_numerics(Encoder *self)
 			continue;
 		value = value_at(self, row);
 		if (scale < 0)
-			scale = hp_word_at(hp_varlena_data(value), 0) >>
-						HP_NUMERIC_SCALE_SHIFT &
-					HP_NUMERIC_SCALE_MASK;
+			scale = hp_numeric_scale(hp_varlena_data(value));
 		if (scale > HP_MAX_NUMERIC_SCALE || is_toasted(self, value) ||
 			!unscale(value, scale, &values[row]))
 			return false;
@@ -215,6 +214,21 @@ encode_numerics(Encoder *self)
 	self->header.longest = HP_MAX_NUMERIC_BYTES;
 	put_codes(self, values);
 	return true;
+}
+
+static uint8
+highest_scale(const Encoder *self)
+{
+	int highest = 0;
+
+	for (uint32 row = 0; row < self->header.rows; row++)
+		if (!is_null(self, row))
+		{
+			int scale = hp_numeric_scale(hp_varlena_data(value_at(self, row)));
+
+			highest = Max(highest, scale);
+		}
+	return Min(highest, PG_UINT8_MAX);
 }
 
 static inline void
@@ -366,6 +380,8 @@ hp_encode_vector(StringInfo payload, const HpBatch *batch, int column,
 		encode_integers(&self);
 	else if (!is_numeric || !encode_numerics(&self))
 		encode_entries(&self);
+	if (is_numeric && self.header.encoding != HP_NUMERICS)
+		self.header.scale = highest_scale(&self);
 	if (self.nulls != NULL)
 		put_nulls(&self);
 

@@ -170,7 +170,8 @@ hp_load_work(HpMember *member)
 		GetAccessStrategy(BAS_BULKREAD),
 		hp_page_reader_create(table, shared->ncolumns, shared->attnums),
 		palloc(shared->ncolumns * sizeof(HpField)),
-		hp_builder_create(table, shared->ncolumns, shared->attnums)};
+		hp_builder_create(RelationGetDescr(table), shared->ncolumns,
+						  shared->attnums)};
 	uint32 i;
 
 	if (!hp_link_join(self.link))

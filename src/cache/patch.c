@@ -29,9 +29,6 @@
 /* The leader alone hashes the keys that the engines cannot. */
 #define FEW_PAGES 1024
 
-/* A patch stays in the processor's cache while it is encoded. */
-#define MAX_PATCH_BYTES ((Size) 1024 * 1024)
-
 /* A process claims segments until they have so many pages to read. */
 #define CLAIM_PAGES 256
 
@@ -175,7 +172,8 @@ aim_scan(Patcher *self, const Task *task, HpStretch pages)
 	hp_block_scan_open(&self->blocks, task->segment.table, task->relid, nfields,
 					   attnums);
 	if (self->builder == NULL)
-		self->builder = hp_builder_create(self->blocks.table, nfields, attnums);
+		self->builder = hp_builder_create(RelationGetDescr(self->blocks.table),
+										  nfields, attnums);
 	hp_block_scan_aim(&self->blocks, task->segment.first + pages.first,
 					  pages.end - pages.first);
 }
@@ -221,9 +219,7 @@ patch_segment(Patcher *self, const Task *task)
 			hp_builder_add_page(self->builder,
 								(uint64) task->number * HP_SEGMENT_PAGES + page,
 								self->fields, rows);
-			if ((self->builder->npages == HP_MAX_PATCH_PAGES ||
-				 hp_builder_size(self->builder) > MAX_PATCH_BYTES) &&
-				!send_patch(self))
+			if (hp_builder_has_patch(self->builder) && !send_patch(self))
 				return false;
 		}
 	}
@@ -276,21 +272,21 @@ hp_patch_work(HpMember *member)
 
 /* Returns how many there are, and adds up their pages. */
 static uint32
-list_tasks(const HpCacheUse *use, Task *tasks, uint64 *pages)
+list_tasks(const HpTables *tables, const HpPins *pins, const bool *is_left_out,
+		   Task *tasks, uint64 *pages)
 {
 	uint64 claimed = 0;
 	uint32 count = 0;
 
-	for (int i = 0; i < use->pins->count; i++)
+	for (int i = 0; i < pins->count; i++)
 	{
-		const HpPinnedSegment *segment = &use->pins->segments[i];
+		const HpPinnedSegment *segment = &pins->segments[i];
 
-		if (use->is_left_out[i] || changed_pages(segment) == 0)
+		if (is_left_out[i] || changed_pages(segment) == 0)
 			continue;
 		*pages += changed_pages(segment);
-		tasks[count] =
-			(Task){*segment, i, use->scan->tables->tables[segment->table].relid,
-				   *pages - claimed >= CLAIM_PAGES};
+		tasks[count] = (Task){*segment, i, tables->tables[segment->table].relid,
+							  *pages - claimed >= CLAIM_PAGES};
 		if (tasks[count++].ends_claim)
 			claimed = *pages;
 	}
@@ -300,12 +296,12 @@ list_tasks(const HpCacheUse *use, Task *tasks, uint64 *pages)
 }
 
 bool
-hp_send_patches(HpCacheUse *use)
+hp_send_patches(HpCall *call, const HpTables *tables, const HpPins *pins,
+				const bool *is_left_out)
 {
-	const HpTables *tables = use->scan->tables;
-	Task *tasks = palloc(use->pins->count * sizeof(Task));
+	Task *tasks = palloc(pins->count * sizeof(Task));
 	uint64 pages = 0;
-	uint32 count = list_tasks(use, tasks, &pages);
+	uint32 count = list_tasks(tables, pins, is_left_out, tasks, &pages);
 	Size attnums_size =
 		(Size) tables->count * tables->nfields * sizeof(AttrNumber);
 	Size tasks_offset =
@@ -316,13 +312,12 @@ hp_send_patches(HpCacheUse *use)
 
 	if (count == 0)
 		return true;
-	leader =
-		hp_workers_create(use->scan->call, 1 + hp_tables_workers(tables, pages),
-						  tasks_offset + count * sizeof(Task), NULL);
-	leader->local = use->pins->link;
+	leader = hp_workers_create(call, 1 + hp_tables_workers(tables, pages),
+							   tasks_offset + count * sizeof(Task), NULL);
+	leader->local = pins->link;
 	shared = leader->state;
-	shared->query = use->pins->query;
-	shared->location = use->pins->location;
+	shared->query = pins->query;
+	shared->location = pins->location;
 	shared->nfields = tables->nfields;
 	shared->tasks_offset = tasks_offset;
 	shared->count = count;
@@ -334,7 +329,7 @@ hp_send_patches(HpCacheUse *use)
 	hp_workers_run(leader, hp_patch_work);
 	has_failed = pg_atomic_read_u32(&shared->has_failed);
 	if (has_failed)
-		use->pins->link->reason = shared->reason;
+		pins->link->reason = shared->reason;
 	hp_workers_end(leader);
 	return !has_failed;
 }

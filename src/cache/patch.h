@@ -14,9 +14,10 @@ extern bool hp_patches_beat_runs(const HpScan *scan);
 extern bool hp_choose_patches(HpCacheUse *use);
 
 /*
- * Read the pages that are not valid in the other segments, under the active
- * snapshot.  False on failure, with the reason in the link.
+ * Read the pages that are not valid in the segments that are not left out,
+ * under the active snapshot.  False on failure, with the reason in the link.
  */
-extern bool hp_send_patches(HpCacheUse *use);
+extern bool hp_send_patches(HpCall *call, const HpTables *tables,
+							const HpPins *pins, const bool *is_left_out);
 
 #endif /* HASHPART_PATCH_H */

@@ -5,12 +5,14 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "pgstat.h"
 
 #include "cache/pins.h"
 #include "cache/table.h"
 #include "cache/visibility.h"
 #include "cache/wishes.h"
 #include "settings.h"
+#include "source/pages.h"
 
 /* Doubts pass through shared memory, of which a container has little. */
 #define MAX_DOUBTS_AT_ONCE 1024
@@ -95,10 +97,10 @@ hp_pin(HpCall *call, HpLink *link, const HpTables *tables,
 					hp_service_memory(hp_work_mem_bytes())};
 	Size nsegments = 0;
 	const HpSegmentState *states;
+	const HpColumnFigures *figures;
 	StringInfoData request;
 	HpReply reply;
 
-	Assert(header.ntables > 0 && header.ncolumns > 0);
 	for (int i = 0; i < tables->count; i++)
 		nsegments += hp_count_segments(tables->tables[i].blocks);
 	pins->link = link;
@@ -113,8 +115,10 @@ hp_pin(HpCall *call, HpLink *link, const HpTables *tables,
 		return NULL;
 	pins->query = reply.amount;
 	states = hp_link_take(link, pins->count, sizeof(HpSegmentState));
-	pins->figures = *(HpColumnFigures *) hp_link_take(
-		link, (Size) header.ntables * header.ncolumns, sizeof(HpColumnFigures));
+	figures = hp_link_take(link, (Size) header.ntables * header.ncolumns,
+						   sizeof(HpColumnFigures));
+	if (header.ntables > 0)
+		pins->figures = figures[0];
 
 	resetStringInfo(&request);
 	check_doubts(call, pins, tables, states, &request);
@@ -133,4 +137,35 @@ hp_pin(HpCall *call, HpLink *link, const HpTables *tables,
 		pins->segments[i].rows = states[i].rows;
 	}
 	return pins;
+}
+
+void
+hp_count_pinned_rows(HpCall *call, const HpTables *tables, const HpPins *pins,
+					 const bool *is_left_out)
+{
+	int64 rows = 0;
+
+	for (int i = 0; i < pins->count; i++)
+	{
+		int table = pins->segments[i].table;
+		Relation relation;
+
+		if (!is_left_out[i] && pins->segments[i].rows > 0)
+		{
+			rows += pins->segments[i].rows;
+			call->stats.batches++;
+			call->stats.gpu_batches += pins->location == HP_ON_GPU;
+		}
+		if (rows == 0 ||
+			(i + 1 < pins->count && pins->segments[i + 1].table == table))
+			continue;
+
+		relation = table_open(tables->tables[table].relid, NoLock);
+		pgstat_count_heap_scan(relation);
+		hp_count_returned_tuples(relation, rows);
+		table_close(relation, NoLock);
+		call->stats.cached_rows += rows;
+		hp_call_advance(call, rows);
+		rows = 0;
+	}
 }

@@ -38,4 +38,11 @@ typedef struct HpPins
 extern HpPins *hp_pin(HpCall *call, HpLink *link, const HpTables *tables,
 					  const Bitmapset *chosen, HpLocation location);
 
+/*
+ * Count the valid rows as read, in the call and in the tables' statistics.
+ * There is a flag for each segment.
+ */
+extern void hp_count_pinned_rows(HpCall *call, const HpTables *tables,
+								 const HpPins *pins, const bool *is_left_out);
+
 #endif /* HASHPART_PINS_H */

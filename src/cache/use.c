@@ -8,7 +8,6 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "optimizer/cost.h"
-#include "pgstat.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -19,7 +18,6 @@
 #include "client/supervisor.h"
 #include "executor/progress.h"
 #include "settings.h"
-#include "source/pages.h"
 
 /* hashpart.cache = auto keeps what a scan reads from this size on. */
 #define LARGE_SCAN_BLOCKS 1024
@@ -45,12 +43,11 @@ typedef struct Choice
 
 /* The first reason is the one that is kept. */
 static HpText *
-reason_of(const HpScan *scan)
+reason_of(HpCall *call)
 {
 	static HpText ignored;
 
-	return scan->call->uncached.text[0] == '\0' ? &scan->call->uncached :
-												  &ignored;
+	return call->uncached.text[0] == '\0' ? &call->uncached : &ignored;
 }
 
 /*
@@ -58,20 +55,20 @@ reason_of(const HpScan *scan)
  * cached.
  */
 static Bitmapset *
-cacheable_columns(const HpScan *scan, int number)
+cacheable_columns(HpCall *call, const HpTables *tables, int number)
 {
-	const AttrNumber *attnums = hp_table_attnums(scan->tables, number);
-	Relation table = table_open(scan->tables->tables[number].relid, NoLock);
+	const AttrNumber *attnums = hp_table_attnums(tables, number);
+	Relation table = table_open(tables->tables[number].relid, NoLock);
 	const char *obstacle = hp_cache_obstacle(table);
 	Bitmapset *columns = NULL;
 
-	for (int i = 0; obstacle == NULL && i < scan->tables->nfields; i++)
+	for (int i = 0; obstacle == NULL && i < tables->nfields; i++)
 		if ((obstacle = hp_column_obstacle(table, attnums[i])) == NULL)
 			columns = bms_add_member(columns, attnums[i]);
 	table_close(table, NoLock);
 
 	if (obstacle != NULL)
-		hp_fail(reason_of(scan), "%s", obstacle);
+		hp_fail(reason_of(call), "%s", obstacle);
 	return obstacle == NULL ? columns : NULL;
 }
 
@@ -103,11 +100,12 @@ wish_for_next_time(Oid relid, const Bitmapset *columns)
 }
 
 static void
-consider_table(const HpScan *scan, int number, TimestampTz now, Choice *choices)
+consider_table(HpCall *call, const HpTables *tables, int number,
+			   TimestampTz now, Choice *choices)
 {
-	const HpTable *table = &scan->tables->tables[number];
+	const HpTable *table = &tables->tables[number];
 	Bitmapset *columns =
-		table->blocks > 0 ? cacheable_columns(scan, number) : NULL;
+		table->blocks > 0 ? cacheable_columns(call, tables, number) : NULL;
 	bool is_wished = false;
 
 	if (columns == NULL)
@@ -124,12 +122,23 @@ consider_table(const HpScan *scan, int number, TimestampTz now, Choice *choices)
 	if (is_wished)
 		return;
 
-	hp_fail(reason_of(scan), "not all of the columns are cached%s",
+	hp_fail(reason_of(call), "not all of the columns are cached%s",
 			may_use(HP_ON_CPU) && may_use(HP_ON_GPU) ?
 				"" :
 				psprintf(" for the %s", location_names[may_use(HP_ON_GPU)]));
-	if (hp_cache == HP_CACHE_AUTO && scan->tables->blocks >= LARGE_SCAN_BLOCKS)
+	if (hp_cache == HP_CACHE_AUTO && tables->blocks >= LARGE_SCAN_BLOCKS)
 		wish_for_next_time(table->relid, columns);
+}
+
+Bitmapset *
+hp_tables_cached_on_host(HpCall *call, const HpTables *tables)
+{
+	Choice choices[HP_NUM_LOCATIONS] = {{0}};
+	TimestampTz now = GetCurrentTimestamp();
+
+	for (int i = 0; hp_cache != HP_CACHE_OFF && i < tables->count; i++)
+		consider_table(call, tables, i, now, choices);
+	return choices[HP_ON_CPU].tables;
 }
 
 static HpLocation
@@ -168,7 +177,7 @@ pin_cached(const HpScan *scan)
 	HpPins *pins = NULL;
 
 	for (int i = 0; i < scan->tables->count; i++)
-		consider_table(scan, i, now, choices);
+		consider_table(scan->call, scan->tables, i, now, choices);
 	location = better_location(choices);
 	if (choices[location].blocks == 0)
 		return NULL;
@@ -200,15 +209,15 @@ survey_segments(HpCacheUse *use)
 		use->is_left_out[i] = rows + segment->rows > HP_MAX_CACHED_ROWS;
 		rows += use->is_left_out[i] ? 0 : segment->rows;
 		if (use->is_left_out[i])
-			hp_fail(reason_of(use->scan),
+			hp_fail(reason_of(use->scan->call),
 					"one call takes at most %d cached rows",
 					HP_MAX_CACHED_ROWS);
 		else if (hp_count_pages(&segment->visible) < segment->blocks)
-			hp_fail(reason_of(use->scan),
+			hp_fail(reason_of(use->scan->call),
 					"some pages have changed: run VACUUM");
 		else if (valid < segment->blocks)
 			hp_fail(
-				reason_of(use->scan),
+				reason_of(use->scan->call),
 				"some pages are yet to be loaded, or do not fit: see hashpart_cache()");
 	}
 	return rows;
@@ -264,7 +273,7 @@ hp_use_begin(HpScan *scan, HpSinkKind sink)
 	HpCacheUse *use = pins ? create_use(scan, pins, sink) : NULL;
 
 	if (obstacle != NULL)
-		hp_fail(reason_of(scan), "%s", obstacle);
+		hp_fail(reason_of(scan->call), "%s", obstacle);
 	if (use == NULL || use->cached_rows > 0)
 		return use;
 	hp_link_close(pins->link);
@@ -329,39 +338,6 @@ send_hashes(HpCacheUse *use, int column)
 	pfree(hashes.data);
 }
 
-/* In the call's figures, and in the tables' statistics. */
-static void
-count_cached_rows(HpCacheUse *use)
-{
-	HpCall *call = use->scan->call;
-	const HpPins *pins = use->pins;
-	int64 rows = 0;
-
-	for (int i = 0; i < pins->count; i++)
-	{
-		int table = pins->segments[i].table;
-		Relation relation;
-
-		if (!use->is_left_out[i] && pins->segments[i].rows > 0)
-		{
-			rows += pins->segments[i].rows;
-			call->stats.batches++;
-			call->stats.gpu_batches += pins->location == HP_ON_GPU;
-		}
-		if (rows == 0 ||
-			(i + 1 < pins->count && pins->segments[i + 1].table == table))
-			continue;
-
-		relation = table_open(use->scan->tables->tables[table].relid, NoLock);
-		pgstat_count_heap_scan(relation);
-		hp_count_returned_tuples(relation, rows);
-		table_close(relation, NoLock);
-		call->stats.cached_rows += rows;
-		hp_call_advance(call, rows);
-		rows = 0;
-	}
-}
-
 void
 hp_use_start(HpCacheUse *use)
 {
@@ -394,7 +370,8 @@ hp_use_await(HpCacheUse *use, int *descriptor)
 
 	if (outcome != HP_SUCCEEDED || !hp_link_expect(link, &reply, HP_REPLY_DONE))
 		return false;
-	count_cached_rows(use);
+	hp_count_pinned_rows(use->scan->call, use->scan->tables, use->pins,
+						 use->is_left_out);
 	return true;
 }
 

@@ -23,6 +23,10 @@ typedef struct HpCacheUse
 	HpPipelineRequest request;
 } HpCacheUse;
 
+/* The numbers of the tables whose fields are all wished for on the host. */
+extern Bitmapset *hp_tables_cached_on_host(HpCall *call,
+										   const HpTables *tables);
+
 /* NULL unless the cache has some of the scan's rows. */
 extern HpCacheUse *hp_use_begin(HpScan *scan, HpSinkKind sink);
 

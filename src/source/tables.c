@@ -92,15 +92,24 @@ hp_tables_of_plan(PlanState *plan, int nfields)
 }
 
 HpTables *
-hp_tables_of_relation(Relation relation, int nfields, const AttrNumber *attnums)
+hp_tables_of_relations(List *relations, int nfields, const AttrNumber *attnums)
 {
-	HpTables *tables = create_tables(1, nfields);
+	HpTables *tables = create_tables(list_length(relations), nfields);
+	double rows = 0;
+	ListCell *cell;
 
-	memcpy(tables->attnums, attnums, nfields * sizeof(AttrNumber));
-	add_table(tables, relation);
-	tables->cost = (seq_page_cost * (double) tables->blocks +
-					cpu_tuple_cost * Max(relation->rd_rel->reltuples, 0)) *
-				   PAGE_READER_COST_FACTOR;
+	memcpy(tables->attnums, attnums,
+		   (Size) list_length(relations) * nfields * sizeof(AttrNumber));
+	foreach(cell, relations)
+	{
+		Relation relation = lfirst(cell);
+
+		add_table(tables, relation);
+		rows += Max(relation->rd_rel->reltuples, 0);
+	}
+	tables->cost =
+		(seq_page_cost * (double) tables->blocks + cpu_tuple_cost * rows) *
+		PAGE_READER_COST_FACTOR;
 	return tables;
 }
 

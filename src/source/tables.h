@@ -33,9 +33,12 @@ typedef struct HpTables
  */
 extern HpTables *hp_tables_of_plan(PlanState *plan, int nfields);
 
-/* One locked heap, whose fields are the given attributes. */
-extern HpTables *hp_tables_of_relation(Relation relation, int nfields,
-									   const AttrNumber *attnums);
+/* Locked heaps, with "nfields" attributes for each in turn. */
+extern HpTables *hp_tables_of_relations(List *relations, int nfields,
+										const AttrNumber *attnums);
+
+#define hp_tables_of_relation(relation, nfields, attnums)                      \
+	hp_tables_of_relations(list_make1(relation), nfields, attnums)
 
 /* The workers that the server's settings give to reading so many blocks. */
 extern int hp_tables_workers(const HpTables *tables, uint64 blocks);

@@ -1,0 +1,30 @@
+/*
+ * join.h
+ *		Join a stage with the table of another.
+ */
+#ifndef HASHPART_COMPILE_JOIN_H
+#define HASHPART_COMPILE_JOIN_H
+
+#include "compile/value.h"
+
+/*
+ * End "table" in an index, and add a step that looks "stage"'s rows up in it.
+ * The keys are lists of words from hp_compile_key().
+ */
+extern HpStepDraft *hp_join(HpCompiler *c, HpStepKind kind, HpDraft *stage,
+							List *keys, HpDraft *table, List *table_keys);
+
+extern void hp_add_join_condition(HpCompiler *c, HpStepDraft *step,
+								  HpWord *condition);
+
+/* A value of the table's stage, or of the other, as it is after the step. */
+extern HpValue *hp_value_from_table(HpStepDraft *step, const HpValue *value);
+extern HpValue *hp_value_through_step(HpCompiler *c, const HpStepDraft *step,
+									  const HpValue *value);
+
+/* key IN (the table's keys), with SQL's NULLs. */
+extern HpWord *hp_is_in_table(HpCompiler *c, HpDraft *stage, HpWord *key,
+							  HpDraft *table, HpWord *table_key,
+							  bool has_nulls);
+
+#endif /* HASHPART_COMPILE_JOIN_H */

@@ -1,0 +1,227 @@
+/*
+ * numbers.c
+ *		Arithmetic and casts on integers, numerics and floats.
+ *
+ * A numeric's display scale is a word of its own, which follows PostgreSQL's
+ * rules and is nearly always a constant.  The scale of a quotient depends on
+ *its digits, so numerics are not divided here.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+
+#include "compat.h"
+#include "compile/functions.h"
+
+/* Integers up to this are doubles too. */
+#define MAX_EXACT_DOUBLE (INT64CONST(1) << 53)
+
+static HpValue *
+integer_value(HpCompiler *c, Oid type, HpWord *word)
+{
+	if (type == INT4OID)
+		word = hp_check(c, word, PG_INT32_MIN, PG_INT32_MAX);
+	else if (type == INT2OID)
+		word = hp_check(c, word, PG_INT16_MIN, PG_INT16_MAX);
+	return hp_value(type, word);
+}
+
+/* One operation on floats gives the same in doubles, once that is rounded. */
+static HpValue *
+float_value(HpCompiler *c, Oid type, HpWord *word)
+{
+	return hp_value(type, type == FLOAT4OID ?
+							  hp_unary(c, HP_OP_ROUND_TO_FLOAT4, word) :
+							  word);
+}
+
+static bool
+is_number(const HpValue *value)
+{
+	return hp_is_integer_type(value->type) || value->type == NUMERICOID ||
+		   value->form == HP_FORM_FLOAT;
+}
+
+static HpOperator
+operator_of(int symbol, bool is_float)
+{
+	switch (symbol)
+	{
+		case '+':
+			return is_float ? HP_OP_FLOAT_ADD : HP_OP_CHECKED_ADD;
+		case '-':
+			return is_float ? HP_OP_FLOAT_SUBTRACT : HP_OP_CHECKED_SUBTRACT;
+		case '*':
+			return is_float ? HP_OP_FLOAT_MULTIPLY : HP_OP_CHECKED_MULTIPLY;
+		case '/':
+			return is_float ? HP_OP_FLOAT_DIVIDE : HP_OP_DIVIDE;
+		default:
+			Assert(symbol == '%' && !is_float);
+			return HP_OP_MODULO;
+	}
+}
+
+static HpValue *
+numeric_arithmetic(HpCompiler *c, int symbol, HpValue *x, HpValue *y)
+{
+	int scale = symbol == '*' ? x->scale + y->scale : Max(x->scale, y->scale);
+
+	if (symbol == '/' || scale > HP_MAX_NUMERIC_SCALE)
+		return NULL;
+	if (symbol == '*')
+		return hp_numeric_value(hp_multiply(c, x->word, y->word), scale,
+								hp_add(c, x->display, y->display));
+	return hp_numeric_value(
+		hp_binary(c, operator_of(symbol, false), hp_rescale(c, x, scale),
+				  hp_rescale(c, y, scale)),
+		scale, hp_binary(c, HP_OP_GREATER, x->display, y->display));
+}
+
+/* A number of the same type and scale. */
+static HpValue *
+like_number(HpCompiler *c, const HpValue *model, HpWord *word)
+{
+	return model->form == HP_FORM_NUMERIC ?
+			   hp_numeric_value(word, model->scale, model->display) :
+			   integer_value(c, model->type, word);
+}
+
+static HpWord *
+negate(HpCompiler *c, const HpValue *x)
+{
+	return x->form == HP_FORM_FLOAT ?
+			   hp_binary(c, HP_OP_XOR, x->word, hp_constant(c, PG_INT64_MIN)) :
+			   hp_subtract(c, hp_constant(c, 0), x->word);
+}
+
+HpValue *
+hp_translate_arithmetic(const HpFunctionCall *call)
+{
+	HpCompiler *c = call->c;
+	HpValue *x = call->arguments[0];
+	HpValue *y = call->arguments[call->count - 1];
+	HpWord *word;
+
+	if (!is_number(x) || !is_number(y))
+		return NULL;
+	x = hp_plain(c, x);
+	y = hp_plain(c, y);
+	if (call->count == 1)
+		return call->variant == '+' ? x : like_number(c, x, negate(c, x));
+	if (x->form == HP_FORM_NUMERIC)
+		return numeric_arithmetic(c, call->variant, x, y);
+
+	word = hp_binary(c, operator_of(call->variant, x->form == HP_FORM_FLOAT),
+					 x->word, y->word);
+	return x->form == HP_FORM_FLOAT ? float_value(c, call->result_type, word) :
+									  integer_value(c, call->result_type, word);
+}
+
+HpValue *
+hp_translate_abs(const HpFunctionCall *call)
+{
+	HpCompiler *c = call->c;
+	HpValue *x = call->arguments[0];
+
+	if (call->count != 1 || !is_number(x))
+		return NULL;
+
+	/* Of a float and its negation too, the one without a sign is the greater.
+	 */
+	x = hp_plain(c, x);
+	return like_number(c, x,
+					   hp_binary(c, HP_OP_GREATER, x->word, negate(c, x)));
+}
+
+static HpWord *
+round_word(HpCompiler *c, HpValue *x, int scale)
+{
+	if (scale >= x->scale)
+		return hp_rescale(c, x, scale);
+	return hp_word(c, HP_OP_ROUND_DIVIDE, hp_plain(c, x)->word, NULL,
+				   hp_power_of_ten(x->scale - scale), 0);
+}
+
+/* NULL unless the scale is one that a word can have. */
+static HpValue *
+round_numeric(HpCompiler *c, HpValue *x, int64 scale)
+{
+	if (x->type != NUMERICOID || scale < 0 || scale > HP_MAX_NUMERIC_SCALE)
+		return NULL;
+	return hp_numeric_value(round_word(c, x, (int) scale), (int) scale,
+							hp_constant(c, scale));
+}
+
+HpValue *
+hp_translate_round(const HpFunctionCall *call)
+{
+	const HpWord *scale =
+		call->count > 1 ? call->arguments[1]->word : hp_constant(call->c, 0);
+
+	return hp_is_constant(scale) ?
+			   round_numeric(call->c, call->arguments[0], scale->term.a) :
+			   NULL;
+}
+
+static HpValue *
+apply_typmod(HpCompiler *c, HpValue *x, const HpWord *typmod)
+{
+	int64 bits = typmod->term.a - VARHDRSZ;
+	int64 precision = bits >> 16;
+	HpValue *result = hp_is_constant(typmod) && bits >= 0 ?
+						  round_numeric(c, x, bits & PG_UINT16_MAX) :
+						  NULL;
+
+	if (result != NULL && precision <= HP_MAX_NUMERIC_SCALE)
+		result->word =
+			hp_check(c, result->word, 1 - hp_power_of_ten((int) precision),
+					 hp_power_of_ten((int) precision) - 1);
+	return result;
+}
+
+/* Both are exact, so their quotient is rounded once, as a decimal's text is. */
+static HpWord *
+numeric_to_double(HpCompiler *c, const HpValue *x)
+{
+	return hp_binary(
+		c, HP_OP_FLOAT_DIVIDE,
+		hp_unary(c, HP_OP_FLOAT_OF_INTEGER,
+				 hp_check(c, x->word, -MAX_EXACT_DOUBLE, MAX_EXACT_DOUBLE)),
+		hp_constant(c, hp_float_word((double) hp_power_of_ten(x->scale))));
+}
+
+HpValue *
+hp_translate_number_cast(const HpFunctionCall *call)
+{
+	HpCompiler *c = call->c;
+	HpValue *x = call->arguments[0];
+	Oid type = call->result_type;
+
+	if (!is_number(x) && x->type != BOOLOID)
+		return NULL;
+	x = hp_plain(c, x);
+	if (call->count == 2)
+		return apply_typmod(c, x, call->arguments[1]->word);
+
+	if (hp_is_integer_type(type))
+		return integer_value(c, type,
+							 x->form == HP_FORM_FLOAT ?
+								 hp_unary(c, HP_OP_ROUND_TO_INTEGER, x->word) :
+							 x->form == HP_FORM_NUMERIC ? round_word(c, x, 0) :
+														  x->word);
+	if (type == NUMERICOID)
+		return x->form == HP_FORM_WORD ?
+				   hp_numeric_value(x->word, 0, hp_constant(c, 0)) :
+				   NULL;
+	if (x->form == HP_FORM_FLOAT)
+		return float_value(c, type, x->word);
+	if (x->form == HP_FORM_NUMERIC)
+		return type == FLOAT8OID ? hp_value(type, numeric_to_double(c, x)) :
+								   NULL;
+	return float_value(
+		c, type,
+		hp_unary(c, HP_OP_FLOAT_OF_INTEGER,
+				 type == FLOAT4OID ?
+					 hp_check(c, x->word, -MAX_EXACT_DOUBLE, MAX_EXACT_DOUBLE) :
+					 x->word));
+}

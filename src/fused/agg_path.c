@@ -1,0 +1,314 @@
+/*
+ * agg_path.c
+ *		Plan a HashpartAgg.
+ *
+ * The stock Agg beneath it returns bare keys and aggregates.  The node itself
+ * applies HAVING and computes the expressions over them.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
+#include "utils/regproc.h"
+#include "utils/selfuncs.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
+#include "compile/aggregate.h"
+#include "compile/functions.h"
+#include "fused/path.h"
+#include "settings.h"
+
+/* In ns: for a row, for each word that it goes into, and for a group. */
+#define ROW_NS 3.0
+#define STATE_NS 1.0
+#define GROUP_NS 30.0
+
+/* Of a group in a hash table, besides its words. */
+#define GROUP_BYTES 32
+
+typedef struct Grouping
+{
+	PlannerInfo *root;
+	RelOptInfo *input;
+	RelOptInfo *rel;
+	List *clauses;
+	List *having;
+	PathTarget *bare;
+
+	double groups;
+	double work; /* for a row */
+	int words;	 /* of a group */
+	bool has_distinct;
+	double distinct_groups;
+} Grouping;
+
+static PathTarget *
+make_bare_target(const Grouping *self)
+{
+	const PathTarget *target = self->rel->reltarget;
+	PathTarget *bare = create_empty_pathtarget();
+	List *others = list_copy(self->having);
+
+	for (int i = 0; i < list_length(target->exprs); i++)
+	{
+		Index reference = get_pathtarget_sortgroupref(target, i);
+
+		if (reference != 0 &&
+			get_sortgroupref_clause_noerr(
+				reference, self->root->parse->groupClause) != NULL)
+			add_column_to_pathtarget(bare, list_nth(target->exprs, i),
+									 reference);
+		else
+			others = lappend(others, list_nth(target->exprs, i));
+	}
+	add_new_columns_to_pathtarget(
+		bare, pull_var_clause((Node *) others, PVC_INCLUDE_AGGREGATES |
+												   PVC_RECURSE_WINDOWFUNCS |
+												   PVC_INCLUDE_PLACEHOLDERS));
+	return set_pathtarget_cost_width(self->root, bare);
+}
+
+/*
+ * An input that is not fused has computed its expressions, and to the program
+ * they are columns.
+ */
+static Node *
+as_column(Node *expression, const HpSupply *supply)
+{
+	if (supply->is_fused || IsA(expression, Var))
+		return expression;
+	return (Node *) makeVar(OUTER_VAR, 1, exprType(expression),
+							exprTypmod(expression), exprCollation(expression),
+							0);
+}
+
+/* NULL if a program can do it. */
+static const char *
+rehearse(Grouping *self, const HpSupply *supply, List *targets)
+{
+	HpRehearsal *rehearsal = hp_rehearse(self->root);
+	HpCompiler *c = rehearsal->scope.c;
+	HpAggregation *aggregation;
+	List *keys = NIL;
+	ListCell *cell;
+
+	rehearsal->takes_subplans = false;
+	if (supply->is_fused)
+		hp_rehearse_all(rehearsal, self->input->reltarget->exprs);
+	foreach(cell, self->clauses)
+	{
+		Node *expression = get_sortgroupclause_expr(lfirst(cell), targets);
+		HpGroupKey *key = palloc(sizeof(HpGroupKey));
+
+		*key = (HpGroupKey){hp_compile(&rehearsal->scope,
+									   (Expr *) as_column(expression, supply)),
+							exprCollation(expression)};
+		keys = lappend(keys, key);
+		if (hp_comparison_of(lfirst_node(SortGroupClause, cell)->eqop) !=
+			HP_SAME)
+			hp_refuse(c, "a key is not compared by a built-in equality");
+	}
+
+	aggregation = hp_aggregation_begin(&rehearsal->scope, hp_draft_on_input(0),
+									   keys, keys == NIL, self->bare->exprs, 0);
+	foreach(cell, self->bare->exprs)
+		if (!IsA(lfirst(cell), Aggref))
+			hp_compile(&rehearsal->scope,
+					   IsA(lfirst(cell), GroupingFunc) ?
+						   lfirst(cell) :
+						   (Expr *) as_column(lfirst(cell), supply));
+		else if (hp_aggregate(aggregation, lfirst(cell)) == NULL)
+			hp_refuse(c, "aggregate %s is not supported in this form",
+					  format_procedure(lfirst_node(Aggref, cell)->aggfnoid));
+
+	self->work = hp_rehearsed_work(rehearsal);
+	self->words = list_length(aggregation->groups->stage->outputs);
+	self->has_distinct = aggregation->distinct != NULL;
+	if (self->has_distinct)
+		self->distinct_groups = estimate_num_groups(
+			self->root,
+			lappend(
+				get_sortgrouplist_exprs(self->clauses, targets),
+				linitial_node(TargetEntry, aggregation->distinct->args)->expr),
+			supply->path->rows, NULL, NULL);
+	return c->refusal;
+}
+
+/* Every thread may come to have every group. */
+static void
+add_grouping(const Grouping *self, HpSupply *supply, double rows, double groups)
+{
+	double copies = Min(rows, groups * (max_parallel_workers_per_gather + 1));
+	double group_bytes = (double) self->words * sizeof(int64) + GROUP_BYTES;
+
+	supply->cost +=
+		hp_shared_cost(rows, (groups > 1 ? ROW_NS : 0) +
+								 STATE_NS * self->words +
+								 2 * hp_miss_work(groups * group_bytes)) +
+		hp_shared_cost(copies, GROUP_NS);
+	supply->memory += copies * group_bytes;
+}
+
+/* Stock nodes need sorted rows for a DISTINCT, and for keys that are constant.
+ */
+static Path *
+make_stock_path(const Grouping *self, Path *input, int *options)
+{
+	PlannerInfo *root = self->root;
+	AggStrategy strategy = root->parse->groupClause == NIL ? AGG_PLAIN :
+						   self->has_distinct || self->clauses == NIL ?
+															 AGG_SORTED :
+															 AGG_HASHED;
+
+	options[HP_SORTS_INPUT] =
+		strategy != AGG_HASHED && root->group_pathkeys != NIL;
+	if (options[HP_SORTS_INPUT])
+		input = (Path *) create_sort_path(root, self->rel, input,
+										  root->group_pathkeys, -1);
+	return (Path *) create_agg_path(root, self->rel, input, self->bare,
+									strategy, AGGSPLIT_SIMPLE, self->clauses,
+									NIL, NULL, self->groups);
+}
+
+static int64
+constant_count(const Node *count, int64 if_none)
+{
+	if (count == NULL ||
+		(IsA(count, Const) && ((const Const *) count)->constisnull))
+		return if_none;
+	return IsA(count, Const) ?
+			   Min(DatumGetInt64(((const Const *) count)->constvalue),
+				   PG_INT32_MAX) :
+			   -1;
+}
+
+/* Dropped rows must have no expression that PostgreSQL might fail on. */
+static void
+find_best_rows(const Grouping *self, List *targets, int *options)
+{
+	const Query *query = self->root->parse;
+	int64 limit = constant_count(query->limitCount, -1);
+	int64 offset = constant_count(query->limitOffset, 0);
+	SortGroupClause *order;
+	const TypeCacheEntry *type;
+	Node *key;
+	ListCell *cell;
+
+	if (query->sortClause == NIL || limit <= 0 || offset < 0 ||
+		limit + offset > HP_MAX_BEST_ROWS || query->hasWindowFuncs ||
+		query->hasTargetSRFs || query->distinctClause != NIL)
+		return;
+	foreach(cell, self->rel->reltarget->exprs)
+		if (!IsA(lfirst(cell), Const) &&
+			!list_member(self->bare->exprs, lfirst(cell)))
+			return;
+
+	order = linitial(query->sortClause);
+	key = get_sortgroupclause_expr(order, targets);
+	type =
+		lookup_type_cache(exprType(key), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+	foreach(cell, self->bare->exprs)
+		if (equal(lfirst(cell), key) &&
+			(order->sortop == type->lt_opr || order->sortop == type->gt_opr))
+		{
+			options[HP_BEST_ROWS] = (int) (limit + offset);
+			options[HP_BEST_COLUMN] = foreach_current_index(cell) + 1;
+			options[HP_BEST_DESCENDS] = order->sortop == type->gt_opr;
+			options[HP_BEST_NULLS_FIRST] = order->nulls_first;
+		}
+}
+
+/* It has no path if a program cannot do the grouping. */
+static HpSupply
+choose_input(Grouping *self, List *targets, bool is_forced)
+{
+	HpSupply supply = hp_note(self->input)->supply;
+	const char *refusal = "its input cannot be read twice";
+
+	if (supply.path != NULL &&
+		(refusal = rehearse(self, &supply, targets)) != NULL)
+		supply.path = NULL;
+	supply = hp_choose_supply(self->root, self->input, supply, is_forced);
+	if (supply.path != NULL && !supply.is_fused &&
+		(refusal = rehearse(self, &supply, targets)) != NULL)
+		supply.path = NULL;
+
+	if (supply.path == NULL)
+		hp_decline_rel(self->rel, refusal);
+	else if (supply.is_fused)
+		supply.path = (Path *) create_projection_path(
+			self->root, self->input, supply.path, self->input->reltarget);
+	return supply;
+}
+
+static void
+finish_path(const Grouping *self, Path *path, double returned)
+{
+	QualCost having;
+
+	cost_qual_eval(&having, self->having, self->root);
+	path->pathtarget = self->rel->reltarget;
+	path->rows = clamp_row_est(
+		self->groups *
+		clauselist_selectivity(self->root, self->having, 0, JOIN_INNER, NULL));
+	path->startup_cost += having.startup + path->pathtarget->cost.startup;
+	path->total_cost =
+		path->startup_cost +
+		returned * (hp_serial_cost(hp_decoding_work(self->bare->exprs)) +
+					having.per_tuple) +
+		path->rows * path->pathtarget->cost.per_tuple;
+}
+
+void
+hp_plan_agg(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
+			GroupPathExtraData *extra)
+{
+	Grouping self = {root, input, grouped, hp_group_clause(root),
+					 (List *) extra->havingQual};
+	bool is_forced = hp_enable_agg == HP_JOIN_FORCE;
+	int options[HP_NUM_FUSED_OPTIONS] = {0};
+	double rows = input->cheapest_total_path->rows;
+	HpSupply supply;
+	CustomPath *path;
+
+	if (!is_forced &&
+		(!enable_hashagg ||
+		 input->cheapest_total_path->total_cost < hp_input_cost()))
+		return;
+	if (root->parse->groupingSets != NIL ||
+		extra->patype == PARTITIONWISE_AGGREGATE_PARTIAL)
+	{
+		hp_decline_rel(grouped, "grouping sets are not supported");
+		return;
+	}
+	self.bare = make_bare_target(&self);
+	supply = choose_input(&self, extra->targetList, is_forced);
+	if (supply.path == NULL)
+		return;
+
+	self.groups = estimate_num_groups(
+		root, get_sortgrouplist_exprs(self.clauses, extra->targetList), rows,
+		NULL, NULL);
+	supply.cost += hp_shared_cost(rows, self.work);
+	if (self.has_distinct)
+		add_grouping(&self, &supply, rows, self.distinct_groups);
+	add_grouping(&self, &supply,
+				 self.has_distinct ? self.distinct_groups : rows, self.groups);
+
+	options[HP_FUSES_OUTER] = supply.is_fused;
+	find_best_rows(&self, extra->targetList, options);
+	path =
+		hp_note_path(HP_FUSED_AGG, make_stock_path(&self, supply.path, options),
+					 options, supply);
+	hp_path_expressions(path) = self.having;
+	finish_path(&self, &path->path,
+				options[HP_BEST_ROWS] ?
+					Min(options[HP_BEST_ROWS], self.groups) :
+					self.groups);
+	hp_offer_path(grouped, is_forced);
+}

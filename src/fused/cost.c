@@ -1,0 +1,92 @@
+/*
+ * cost.c
+ *		The engine's work in PostgreSQL's units.
+ *
+ * Work is counted in nanoseconds of a 2 GHz Xeon.  On that machine a stock plan
+ * whose pages are in memory takes 2 to 4 microseconds for a unit of cost, the
+ * fewer the more it uses indexes.  The lower figure is used, so that a close
+ * call goes to the stock plan.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "fused/path.h"
+
+#define NS_PER_OPERATOR 5.0
+
+/* Two round trips to the service, the visibility map, and a stage's start. */
+#define INPUT_NS 150000.0
+
+/* A thread's share is whole claims of so many rows. */
+#define CLAIM_ROWS 16384.0
+
+#define WORD_ENCODING_NS 8.0
+#define VARLENA_ENCODING_NS 70.0
+#define ROW_DECODING_NS 25.0
+#define WORD_DECODING_NS 12.0
+#define VARLENA_DECODING_NS 45.0
+
+#define NEAR_CACHE_BYTES 1e6
+#define FAR_CACHE_BYTES 16e6
+#define NEAR_MISS_NS 2.0
+#define FAR_MISS_NS 6.0
+
+Cost
+hp_serial_cost(double work)
+{
+	return work * cpu_operator_cost / NS_PER_OPERATOR;
+}
+
+Cost
+hp_shared_cost(double rows, double work)
+{
+	double threads =
+		Min(max_parallel_workers_per_gather, max_parallel_workers) + 1;
+
+	return hp_serial_cost(rows * work /
+						  Min(threads, Max(rows / CLAIM_ROWS, 1)));
+}
+
+Cost
+hp_input_cost(void)
+{
+	return hp_serial_cost(INPUT_NS);
+}
+
+static double
+add_up(List *columns, double by_value, double by_reference)
+{
+	double work = 0;
+	ListCell *cell;
+
+	foreach(cell, columns)
+		work += get_typbyval(exprType(lfirst(cell))) ? by_value : by_reference;
+	return work;
+}
+
+double
+hp_encoding_work(List *columns)
+{
+	return add_up(columns, WORD_ENCODING_NS, VARLENA_ENCODING_NS);
+}
+
+double
+hp_decoding_work(List *columns)
+{
+	return ROW_DECODING_NS +
+		   add_up(columns, WORD_DECODING_NS, VARLENA_DECODING_NS);
+}
+
+double
+hp_miss_work(double bytes)
+{
+	return bytes < NEAR_CACHE_BYTES ? 0 :
+		   bytes < FAR_CACHE_BYTES	? NEAR_MISS_NS :
+									  FAR_MISS_NS;
+}

@@ -1,0 +1,234 @@
+/*
+ * inputs.c
+ *		Give the service a program's inputs: tables, and the tuples of plans.
+ *
+ * What the cache lacks of a table goes as patches, so the service has all rows
+ * of all inputs before the program starts.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "parser/parse_relation.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "cache/builder.h"
+#include "cache/patch.h"
+#include "fused/inputs.h"
+
+/* A patch that one row has made larger than this has a value that is too long.
+ */
+#define MAX_PATCH_BYTES (64 * HP_MEGABYTE)
+
+static HpFusedInput *
+create_input(HpProgramInputs *all, TupleDesc row, const Bitmapset *columns)
+{
+	HpFusedInput *self = palloc0(sizeof(HpFusedInput));
+	int count = bms_num_members(columns);
+
+	self->stage = hp_draft_on_input(list_length(all->inputs));
+	self->attnums = palloc(count * sizeof(AttrNumber));
+	self->types = palloc(count * sizeof(Oid));
+	self->surveys = palloc0(count * sizeof(HpColumnSurvey));
+	self->lists = palloc0(count * sizeof(HpTextList *));
+	self->values = palloc0(count * sizeof(HpValue *));
+	for (int member = -1; (member = bms_next_member(columns, member)) >= 0;)
+	{
+		AttrNumber attnum = member + FirstLowInvalidHeapAttributeNumber;
+
+		Assert(attnum > 0);
+		self->attnums[self->ncolumns] = attnum;
+		self->types[self->ncolumns++] =
+			getBaseType(TupleDescAttr(row, attnum - 1)->atttypid);
+	}
+
+	if (list_length(all->inputs) == HP_MAX_INPUTS)
+		hp_refuse(all->c, "the joins are too many");
+	all->inputs = lappend(all->inputs, self);
+	return self;
+}
+
+static const HpTextList *
+receive_list(HpLink *link, int count)
+{
+	HpTextList *list = palloc(sizeof(HpTextList));
+
+	*list = (HpTextList){count, palloc(count * sizeof(Datum))};
+	for (int i = 0; i < count; i++)
+	{
+		uint64 size = *(uint64 *) hp_link_take(link, 1, sizeof(uint64));
+
+		list->texts[i] = PointerGetDatum(
+			cstring_to_text_with_len(hp_link_take(link, size, 1), (int) size));
+	}
+	return list;
+}
+
+static bool
+survey(HpLink *link, HpFusedInput *self)
+{
+	StringInfoData request;
+	bool *is_text;
+	HpReply reply;
+
+	initStringInfo(&request);
+	is_text = hp_put(&request, NULL, self->ncolumns);
+	for (int i = 0; i < self->ncolumns; i++)
+		is_text[i] = hp_is_text_type(self->types[i]);
+	if (!hp_link_ask(link, HP_REQUEST_INPUT, &request, &reply))
+		return false;
+
+	self->rows = reply.amount;
+	for (int i = 0; i < self->ncolumns; i++)
+		self->surveys[i] =
+			*(HpColumnSurvey *) hp_link_take(link, 1, sizeof(HpColumnSurvey));
+	for (int i = 0; i < self->ncolumns; i++)
+		if (self->surveys[i].nvalues > 0)
+			self->lists[i] = receive_list(link, (int) self->surveys[i].nvalues);
+	return true;
+}
+
+/* A partition or a child has its parent's columns by name. */
+static HpTables *
+tables_of_scan(const HpFusedInput *self)
+{
+	Relation parent = self->scan->css.ss.ss_currentRelation;
+	List *scans = hp_stock_scans(self->scan);
+	AttrNumber *attnums =
+		palloc((Size) list_length(scans) * self->ncolumns * sizeof(AttrNumber));
+	AttrNumber *next = attnums;
+	List *relations = NIL;
+	ListCell *cell;
+
+	foreach(cell, scans)
+	{
+		Relation table = ((ScanState *) lfirst(cell))->ss_currentRelation;
+
+		for (int i = 0; i < self->ncolumns; i++)
+			*next++ = attnameAttNum(
+				table, NameStr(*attnumAttName(parent, self->attnums[i])),
+				false);
+		relations = lappend(relations, table);
+	}
+	return hp_tables_of_relations(relations, self->ncolumns, attnums);
+}
+
+HpFusedInput *
+hp_open_scan(HpProgramInputs *all, HpFusedState *scan, const Bitmapset *columns)
+{
+	HpFusedInput *self = create_input(
+		all, RelationGetDescr(scan->css.ss.ss_currentRelation), columns);
+
+	if (all->c->refusal != NULL)
+		return self;
+	self->scan = scan;
+	self->call = hp_call_begin_unseen();
+	self->tables = tables_of_scan(self);
+	self->pins =
+		hp_pin(self->call, all->link, self->tables,
+			   hp_tables_cached_on_host(self->call, self->tables), HP_ON_CPU);
+	if (self->pins == NULL ||
+		!hp_send_patches(self->call, self->tables, self->pins,
+						 palloc0(self->pins->count)) ||
+		!survey(all->link, self))
+		hp_refuse(all->c, "%s", all->link->reason.text);
+	return self;
+}
+
+static bool
+send_patch(HpSegmentBuilder *builder, const HpPins *pins)
+{
+	HpReply reply;
+
+	if (hp_builder_size(builder) > MAX_PATCH_BYTES)
+		return hp_fail(&pins->link->reason, "a value has more than %d bytes",
+					   HP_MAX_TEXT_BYTES);
+	return builder->npages == 0 ||
+		   hp_builder_send(builder, pins->link, HP_REQUEST_PATCH,
+						   (HpSegmentHeader){.query = pins->query}, &reply);
+}
+
+static bool
+send_tuples(const HpFusedInput *self, PlanState *plan, const HpPins *pins)
+{
+	HpSegmentBuilder *builder = hp_builder_create(
+		ExecGetResultType(plan), self->ncolumns, self->attnums);
+	HpField *fields = palloc(self->ncolumns * sizeof(HpField));
+	AttrNumber last =
+		self->ncolumns > 0 ? self->attnums[self->ncolumns - 1] : 0;
+
+	for (;;)
+	{
+		/* Plan nodes allocate for the whole query in the current context. */
+		MemoryContext caller = MemoryContextSwitchTo(plan->state->es_query_cxt);
+		TupleTableSlot *slot = ExecProcNode(plan);
+
+		MemoryContextSwitchTo(caller);
+		if (TupIsNull(slot))
+			return send_patch(builder, pins);
+
+		slot_getsomeattrs(slot, last);
+		for (int i = 0; i < self->ncolumns; i++)
+			fields[i] = (HpField){&slot->tts_values[self->attnums[i] - 1],
+								  &slot->tts_isnull[self->attnums[i] - 1]};
+		hp_builder_add_row(builder, fields);
+		if (hp_builder_has_patch(builder) && !send_patch(builder, pins))
+			return false;
+	}
+}
+
+HpFusedInput *
+hp_open_plan(HpProgramInputs *all, PlanState *plan, const Bitmapset *columns)
+{
+	HpFusedInput *self = create_input(all, ExecGetResultType(plan), columns);
+	HpTables no_tables = {.nfields = self->ncolumns};
+	MemoryContext caller;
+	HpPins *pins;
+
+	if (all->c->refusal != NULL)
+		return self;
+	pins = hp_pin(NULL, all->link, &no_tables, NULL, HP_ON_CPU);
+	if (pins == NULL || !send_tuples(self, plan, pins) ||
+		!survey(all->link, self))
+		hp_refuse(all->c, "%s", all->link->reason.text);
+
+	caller = MemoryContextSwitchTo(plan->state->es_query_cxt);
+	ExecReScan(plan);
+	MemoryContextSwitchTo(caller);
+	return self;
+}
+
+HpValue *
+hp_input_column(HpCompiler *c, HpFusedInput *input, AttrNumber attnum)
+{
+	for (int i = 0; i < input->ncolumns; i++)
+	{
+		if (input->attnums[i] != attnum)
+			continue;
+		if (input->values[i] == NULL)
+			input->values[i] = hp_column_value(
+				c, input->types[i], i, &input->surveys[i], input->lists[i]);
+		return input->values[i];
+	}
+	elog(ERROR, "column %d is not among those of a program's input", attnum);
+}
+
+void
+hp_count_input_rows(const HpProgramInputs *all)
+{
+	ListCell *cell;
+
+	foreach(cell, all->inputs)
+	{
+		const HpFusedInput *input = lfirst(cell);
+
+		if (input->scan == NULL)
+			continue;
+		input->scan->heap_rows += input->call->stats.rows;
+		hp_count_pinned_rows(input->call, input->tables, input->pins,
+							 palloc0(input->pins->count));
+		input->scan->cached_rows += input->call->stats.cached_rows;
+	}
+}

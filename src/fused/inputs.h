@@ -1,0 +1,51 @@
+/*
+ * inputs.h
+ *		Give the service a program's inputs: tables, and the tuples of plans.
+ */
+#ifndef HASHPART_FUSED_INPUTS_H
+#define HASHPART_FUSED_INPUTS_H
+
+#include "cache/pins.h"
+#include "fused/node.h"
+
+typedef struct HpProgramInputs
+{
+	HpCompiler *c; /* which a failure sets a refusal in */
+	HpLink *link;
+	List *inputs;
+} HpProgramInputs;
+
+typedef struct HpFusedInput
+{
+	HpDraft *stage;
+	uint64 rows;
+
+	int ncolumns;
+	AttrNumber *attnums; /* in the table or in the plan's tuples */
+	Oid *types;
+	HpColumnSurvey *surveys;
+	const HpTextList **lists;
+	HpValue **values; /* those that have been asked for */
+
+	/* For a HashpartScan alone */
+	HpFusedState *scan;
+	HpCall *call;
+	HpTables *tables;
+	HpPins *pins;
+} HpFusedInput;
+
+/* "columns" are as pull_varattnos() gives them. */
+extern HpFusedInput *hp_open_scan(HpProgramInputs *all, HpFusedState *scan,
+								  const Bitmapset *columns);
+
+/* Runs the plan, and leaves it ready to be run again. */
+extern HpFusedInput *hp_open_plan(HpProgramInputs *all, PlanState *plan,
+								  const Bitmapset *columns);
+
+extern HpValue *hp_input_column(HpCompiler *c, HpFusedInput *input,
+								AttrNumber attnum);
+
+/* Once the program has succeeded, count the rows of its scans. */
+extern void hp_count_input_rows(const HpProgramInputs *all);
+
+#endif /* HASHPART_FUSED_INPUTS_H */

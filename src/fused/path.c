@@ -1,0 +1,197 @@
+/*
+ * path.c
+ *		The planner's hooks for fused nodes, and what their paths share.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+
+#include "cache/table.h"
+#include "cache/wishes.h"
+#include "compat.h"
+#include "fused/path.h"
+#include "settings.h"
+
+/* For each tuple of an input, besides its columns. */
+#define TUPLE_NS 20.0
+
+static set_rel_pathlist_hook_type previous_rel_hook;
+static set_join_pathlist_hook_type previous_join_hook;
+static create_upper_paths_hook_type previous_upper_hook;
+
+const char *
+hp_fusion_obstacle(void)
+{
+	if (hp_engine == HP_ENGINE_GPU)
+		return "hashpart.engine is gpu, and fused nodes run on the CPU";
+	if (IsolationIsSerializable())
+		return "the transaction is serializable";
+	if (!hp_engines_know_formats())
+		return "fused nodes need a 64-bit little-endian server with 8 kB pages";
+	return NULL;
+}
+
+/* A fused node cannot recheck one row after a concurrent update. */
+static bool
+may_fuse(const PlannerInfo *root, RelOptInfo *rel)
+{
+	CmdType command = root->parse->commandType;
+
+	if (hp_enable_agg == HP_JOIN_OFF &&
+		(hp_enable_join == HP_JOIN_OFF || !hp_wishes_exist()))
+		return false;
+	if (hp_fusion_obstacle() != NULL)
+		return hp_decline_rel(rel, hp_fusion_obstacle());
+	if ((command != CMD_SELECT && command != CMD_INSERT) ||
+		root->rowMarks != NIL)
+		return hp_decline_rel(rel, "the statement locks or changes the rows");
+	if (!bms_is_empty(rel->lateral_relids))
+		return hp_decline_rel(rel, "it has a LATERAL reference");
+	return !IS_DUMMY_REL(rel);
+}
+
+/* A plan whose tuples are an input may have to be run again. */
+static bool
+is_repeatable(PlannerInfo *root)
+{
+	HpNote *note = hp_note(root);
+	ListCell *cell;
+
+	if (note->is_rehearsed)
+		return note->refusal == NULL;
+	note->is_rehearsed = true;
+	foreach(cell, lappend(list_copy(root->glob->subroots), root))
+		if (lfirst(cell) != NULL &&
+			contain_volatile_functions(
+				(Node *) ((PlannerInfo *) lfirst(cell))->parse))
+			note->refusal = "the query has a volatile function";
+	return note->refusal == NULL;
+}
+
+HpSupply
+hp_choose_supply(PlannerInfo *root, RelOptInfo *rel, HpSupply fused,
+				 bool is_forced)
+{
+	Path *path = rel->cheapest_total_path;
+	HpSupply input = {path, path->total_cost + hp_input_cost(),
+					  path->rows * path->pathtarget->width};
+
+	if (fused.path != NULL && (is_forced || fused.cost <= input.cost))
+		return fused;
+	if (path->param_info != NULL || !is_repeatable(root))
+		return fused;
+	input.cost += hp_serial_cost(
+		path->rows * (TUPLE_NS + hp_encoding_work(path->pathtarget->exprs)));
+	return fused.path != NULL && fused.cost <= input.cost ? fused : input;
+}
+
+CustomPath *
+hp_note_path(HpFusedKind kind, Path *stock, const int *options, HpSupply supply)
+{
+	CustomPath *custom = makeNode(CustomPath);
+	Path *path = &custom->path;
+	List *numbers = NIL;
+
+	path->pathtype = T_CustomScan;
+	path->parent = stock->parent;
+	path->pathtarget = stock->pathtarget;
+	path->rows = stock->rows;
+	path->startup_cost = supply.cost;
+	path->total_cost =
+		supply.cost +
+		hp_serial_cost(path->rows * hp_decoding_work(path->pathtarget->exprs));
+	hp_inherit_disabled_nodes(path, stock);
+
+	for (int i = 0; i < HP_NUM_FUSED_OPTIONS; i++)
+		numbers = lappend_int(numbers, options[i]);
+	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	custom->custom_paths = list_make1(stock);
+	custom->custom_private = list_make2(numbers, NIL);
+	custom->methods = &hp_fused_path_methods[kind];
+
+	supply.path = path;
+	supply.is_fused = true;
+	hp_note(path->parent)->supply = supply;
+	return custom;
+}
+
+bool
+hp_is_fused_path(const Path *path)
+{
+	const CustomPathMethods *methods =
+		IsA(path, CustomPath) ? ((const CustomPath *) path)->methods : NULL;
+
+	return methods == &hp_fused_path_methods[HP_FUSED_SCAN] ||
+		   methods == &hp_fused_path_methods[HP_FUSED_JOIN] ||
+		   methods == &hp_fused_path_methods[HP_FUSED_AGG];
+}
+
+/* The planner frees and changes what it is offered, so it gets a copy. */
+void
+hp_offer_path(RelOptInfo *rel, bool is_forced)
+{
+	const HpSupply *supply = &hp_note(rel)->supply;
+	const Path *path = supply->path;
+	double result_bytes =
+		2 * path->rows *
+		((double) list_length(path->pathtarget->exprs) * sizeof(int64) +
+		 path->pathtarget->width);
+
+	if (is_forced)
+		rel->pathlist = rel->partial_pathlist = NIL;
+	else if (supply->memory + result_bytes > (double) hp_work_mem_bytes())
+	{
+		hp_decline_rel(rel, "it would not fit: raise hashpart.work_mem");
+		return;
+	}
+	add_path(rel, memcpy(palloc(sizeof(CustomPath)), path, sizeof(CustomPath)));
+}
+
+static void
+add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index index,
+			  RangeTblEntry *rte)
+{
+	if (previous_rel_hook != NULL)
+		previous_rel_hook(root, rel, index, rte);
+	if (rte->rtekind == RTE_RELATION && may_fuse(root, rel))
+		hp_plan_scan(root, rel, rte);
+	else if (rte->rtekind == RTE_SUBQUERY && !rte->inh && may_fuse(root, rel))
+		hp_plan_subquery(root, rel);
+}
+
+static void
+add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer,
+			   RelOptInfo *inner, JoinType type, JoinPathExtraData *extra)
+{
+	if (previous_join_hook != NULL)
+		previous_join_hook(root, joinrel, outer, inner, type, extra);
+	if (hp_enable_join != HP_JOIN_OFF && may_fuse(root, joinrel))
+		hp_plan_join(root, joinrel, outer, inner, type, extra);
+}
+
+static void
+add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
+				RelOptInfo *output, void *extra)
+{
+	if (previous_upper_hook != NULL)
+		previous_upper_hook(root, stage, input, output, extra);
+	if (stage == UPPERREL_GROUP_AGG && hp_enable_agg != HP_JOIN_OFF &&
+		!IS_DUMMY_REL(input) && may_fuse(root, output))
+		hp_plan_agg(root, input, output, extra);
+}
+
+void
+hp_register_fused_paths(void)
+{
+	previous_rel_hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = add_rel_paths;
+	previous_join_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = add_join_paths;
+	previous_upper_hook = create_upper_paths_hook;
+	create_upper_paths_hook = add_upper_paths;
+}

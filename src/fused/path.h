@@ -1,0 +1,118 @@
+/*
+ * path.h
+ *		What the planning of fused scans, joins and aggregates shares.
+ *
+ * A fused path that the planner is offered has to pay for forming its tuples,
+ * and may lose by that.  So the best one of each relation is also kept here,
+ * with its cost when a parent fuses with it.
+ */
+#ifndef HASHPART_FUSED_PATH_H
+#define HASHPART_FUSED_PATH_H
+
+#include "nodes/pathnodes.h"
+
+#include "compile/expression.h"
+#include "fused/node.h"
+
+/* Rows as a program can have them. */
+typedef struct HpSupply
+{
+	Path *path; /* NULL if there is none */
+	Cost cost;
+	double memory; /* in the service, in bytes */
+	bool is_fused; /* else the path's tuples are an input */
+	bool has_cached;
+} HpSupply;
+
+/* What has been found out about a relation, or about a condition. */
+typedef struct HpNote
+{
+	HpSupply supply;
+	const char *refusal; /* the latest reason for not having a path */
+
+	bool is_rehearsed;
+	double work; /* of a condition, in ns a row */
+	bool is_key; /* it can be a join's */
+} HpNote;
+
+extern void hp_register_fused_paths(void);
+
+/* Why no program can run now, or NULL. */
+extern const char *hp_fusion_obstacle(void);
+
+/* It lasts as long as the memory context in which it was first asked for. */
+extern HpNote *hp_note(const void *subject);
+
+/* Returns false. */
+extern bool hp_decline_rel(RelOptInfo *rel, const char *reason);
+
+/* The better of a relation's fused path and its cheapest one, as an input. */
+extern HpSupply hp_choose_supply(PlannerInfo *root, RelOptInfo *rel,
+								 HpSupply fused, bool is_forced);
+
+/*
+ * Wrap a stock path, and note it as the relation's.  "options" has one for
+ * each HpFusedOption.
+ */
+extern CustomPath *hp_note_path(HpFusedKind kind, Path *stock,
+								const int *options, HpSupply supply);
+
+/* Offer the relation's noted path, or if it is forced, leave it no other. */
+extern void hp_offer_path(RelOptInfo *rel, bool is_forced);
+
+extern bool hp_is_fused_path(const Path *path);
+
+/* The hooks */
+extern void hp_plan_scan(PlannerInfo *root, RelOptInfo *rel,
+						 RangeTblEntry *rte);
+extern void hp_plan_subquery(PlannerInfo *root, RelOptInfo *rel);
+extern void hp_plan_join(PlannerInfo *root, RelOptInfo *joinrel,
+						 RelOptInfo *outer, RelOptInfo *inner, JoinType type,
+						 JoinPathExtraData *extra);
+extern void hp_plan_agg(PlannerInfo *root, RelOptInfo *input,
+						RelOptInfo *grouped, GroupPathExtraData *extra);
+
+/* plan.c */
+
+extern const CustomPathMethods hp_fused_path_methods[HP_NUM_FUSED_KINDS];
+
+/* A path's custom_private: the options, HAVING, and columns a scan must read.
+ */
+#define hp_path_options(path) linitial((path)->custom_private)
+#define hp_path_expressions(path) lsecond((path)->custom_private)
+
+/* rehearsal.c */
+
+/* Compiles with made-up columns, to learn whether the executor will manage. */
+typedef struct HpRehearsal
+{
+	HpScope scope;
+	PlannerInfo *root;
+	bool takes_subplans;
+	bool takes_any_column; /* whole rows and system columns too */
+	Cost setup_cost;	   /* of subplans */
+	List *columns;
+} HpRehearsal;
+
+extern HpRehearsal *hp_rehearse(PlannerInfo *root);
+
+/* Expressions, or RestrictInfos. */
+extern void hp_rehearse_all(HpRehearsal *self, List *expressions);
+
+/* Of all that has been compiled, in ns a row. */
+extern double hp_rehearsed_work(const HpRehearsal *self);
+
+/* cost.c; "work" is in ns of one thread */
+
+extern Cost hp_serial_cost(double work);
+extern Cost hp_shared_cost(double rows, double work);
+extern Cost hp_input_cost(void);
+
+/* For each row that goes into a patch, and that comes out of a result. */
+extern double hp_encoding_work(List *columns);
+extern double hp_decoding_work(List *columns);
+
+/* What a random access to so many bytes adds. */
+extern double hp_miss_work(double bytes);
+
+#endif /* HASHPART_FUSED_PATH_H */

@@ -1,0 +1,322 @@
+/*
+ * scan_path.c
+ *		Plan a HashpartScan, and let a program go on through a subquery.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "parser/parse_relation.h"
+#include "parser/parsetree.h"
+
+#include "cache/table.h"
+#include "cache/wishes.h"
+#include "fused/path.h"
+#include "settings.h"
+
+/* For each row, before any condition. */
+#define ROW_NS 0.1
+
+/* To find a tuple on its page and check that it is visible. */
+#define HEAP_TUPLE_NS 25.0
+
+typedef struct Candidate
+{
+	PlannerInfo *root;
+	Relation parent;
+	List *columns; /* Vars of the parent */
+	List *paths;   /* a sequential scan of each table */
+
+	double rows;
+	double heap_rows;
+	double heap_pages;
+	bool has_cached;
+} Candidate;
+
+/* Even to count rows takes a column, which had better be a cached one. */
+static Var *
+any_column(const Candidate *self, Index relid, Relation table)
+{
+	int attnum = bms_next_member(
+		hp_wished_columns(hp_table_name(RelationGetRelid(table), HP_ON_CPU)),
+		-1);
+
+	attnum = attnum > 0 && hp_column_obstacle(table, attnum) == NULL ?
+				 attnameAttNum(self->parent,
+							   NameStr(*attnumAttName(table, attnum)), false) :
+				 InvalidAttrNumber;
+	for (int i = 1; attnum == InvalidAttrNumber &&
+					i <= RelationGetNumberOfAttributes(self->parent);
+		 i++)
+		if (hp_column_obstacle(self->parent, i) == NULL)
+			attnum = i;
+	if (attnum == InvalidAttrNumber)
+		return NULL;
+	return makeVar((int) relid, (AttrNumber) attnum,
+				   attnumTypeId(self->parent, attnum), -1,
+				   attnumCollationId(self->parent, attnum), 0);
+}
+
+static bool
+is_cached(const Candidate *self, Relation table)
+{
+	Bitmapset *wished =
+		hp_wished_columns(hp_table_name(RelationGetRelid(table), HP_ON_CPU));
+	ListCell *cell;
+
+	if (hp_cache == HP_CACHE_OFF || wished == NULL ||
+		hp_cache_obstacle(table) != NULL)
+		return false;
+	foreach(cell, self->columns)
+	{
+		const NameData *name =
+			attnumAttName(self->parent, lfirst_node(Var, cell)->varattno);
+
+		if (!bms_is_member(attnameAttNum(table, NameStr(*name), false), wished))
+			return false;
+	}
+	return true;
+}
+
+static bool
+add_table(Candidate *self, Index parent_relid, RelOptInfo *rel,
+		  const RangeTblEntry *rte)
+{
+	Relation table = table_open(rte->relid, NoLock);
+	bool is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
+	double coverage = 0;
+	Var *column;
+
+	if (is_heap && self->columns == NIL &&
+		(column = any_column(self, parent_relid, table)) != NULL)
+		self->columns = list_make1(column);
+	if (is_heap && is_cached(self, table))
+	{
+		self->has_cached = true;
+		coverage = rel->allvisfrac;
+	}
+	table_close(table, NoLock);
+
+	self->rows += rel->tuples;
+	self->heap_rows += rel->tuples * (1 - coverage);
+	self->heap_pages += rel->pages * (1 - coverage);
+	self->paths =
+		lappend(self->paths, create_seqscan_path(self->root, rel, NULL, 0));
+	return is_heap && rte->tablesample == NULL && self->columns != NIL;
+}
+
+/* False unless they are all plain heaps. */
+static bool
+add_tables(Candidate *self, Index parent_relid, RelOptInfo *rel)
+{
+	const RangeTblEntry *rte = planner_rt_fetch(rel->relid, self->root);
+	ListCell *cell;
+
+	check_stack_depth();
+	if (!rte->inh)
+		return add_table(self, parent_relid, rel, rte);
+	foreach(cell, self->root->append_rel_list)
+	{
+		const AppendRelInfo *link = lfirst(cell);
+		RelOptInfo *child = self->root->simple_rel_array[link->child_relid];
+
+		if (link->parent_relid == rel->relid && child != NULL &&
+			!IS_DUMMY_REL(child) && !add_tables(self, parent_relid, child))
+			return false;
+	}
+	return true;
+}
+
+static List *
+list_columns(const RelOptInfo *rel)
+{
+	List *expressions =
+		list_concat_copy(rel->reltarget->exprs,
+						 extract_actual_clauses(rel->baserestrictinfo, false));
+
+	return list_concat_unique(
+		NIL, pull_var_clause((Node *) expressions, PVC_RECURSE_PLACEHOLDERS));
+}
+
+/* A condition is tested on the rows that the earlier ones leave. */
+static Cost
+rehearse_conditions(HpRehearsal *rehearsal, const RelOptInfo *rel, double rows)
+{
+	double work = ROW_NS;
+	double share = 1;
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+	{
+		double before = hp_rehearsed_work(rehearsal);
+
+		hp_rehearse_all(rehearsal, list_make1(lfirst(cell)));
+		work += share * (hp_rehearsed_work(rehearsal) - before);
+		share *= clause_selectivity(rehearsal->root, lfirst(cell), 0,
+									JOIN_INNER, NULL);
+	}
+	hp_rehearse_all(rehearsal, rel->reltarget->exprs);
+	return rehearsal->setup_cost + hp_shared_cost(rows, work);
+}
+
+/* Workers read the pages, and cost as much to start as they do for a Gather. */
+static Cost
+patching_cost(const Candidate *self, RelOptInfo *rel)
+{
+	Cost cost =
+		seq_page_cost * self->heap_pages +
+		hp_serial_cost(self->heap_rows *
+					   (HEAP_TUPLE_NS + hp_encoding_work(self->columns)));
+	int workers = compute_parallel_worker(rel, self->heap_pages, -1,
+										  max_parallel_workers_per_gather);
+	Cost disk = seq_page_cost * self->heap_pages;
+
+	return Min(cost,
+			   parallel_setup_cost + disk + (cost - disk) / (workers + 1));
+}
+
+static double
+width_of_columns(const Candidate *self, const RelOptInfo *rel)
+{
+	double width = 0;
+	ListCell *cell;
+
+	foreach(cell, self->columns)
+		width += Max(
+			rel->attr_widths[lfirst_node(Var, cell)->varattno - rel->min_attr],
+			4);
+	return width;
+}
+
+/* Its parent stands for a partition, unless they are joined or grouped apart.
+ */
+static bool
+is_worth_planning(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	const AppendRelInfo *link =
+		IS_OTHER_REL(rel) ? root->append_rel_array[rel->relid] : NULL;
+	ListCell *cell;
+
+	if (link != NULL && OidIsValid(link->parent_reloid) &&
+		!enable_partitionwise_join && !enable_partitionwise_aggregate)
+		return false;
+	if (hp_enable_agg == HP_JOIN_FORCE || hp_enable_join == HP_JOIN_FORCE)
+		return true;
+
+	/* A look-up in one table is not slowed down by planning. */
+	foreach(cell, rel->pathlist)
+		if (((Path *) lfirst(cell))->total_cost < hp_input_cost() &&
+			bms_membership(root->all_baserels) == BMS_SINGLETON)
+			return false;
+	return enable_seqscan;
+}
+
+void
+hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
+{
+	const int options[HP_NUM_FUSED_OPTIONS] = {0};
+	Candidate self = {.root = root};
+	HpRehearsal *rehearsal;
+	HpSupply supply;
+	CustomPath *path;
+	bool are_heaps;
+
+	if (!is_worth_planning(root, rel))
+		return;
+	rehearsal = hp_rehearse(root);
+	rehearsal->takes_any_column = false;
+	self.columns = list_columns(rel);
+	hp_rehearse_all(rehearsal, self.columns);
+	if (rehearsal->scope.c->refusal != NULL)
+	{
+		hp_decline_rel(rel, rehearsal->scope.c->refusal);
+		return;
+	}
+
+	self.parent = table_open(rte->relid, NoLock);
+	are_heaps = add_tables(&self, rel->relid, rel) && self.paths != NIL;
+	table_close(self.parent, NoLock);
+	supply = (HpSupply){.cost = hp_input_cost() +
+								rehearse_conditions(rehearsal, rel, self.rows) +
+								patching_cost(&self, rel),
+						.memory = self.heap_rows * width_of_columns(&self, rel),
+						.has_cached = self.has_cached};
+	if (!are_heaps || rehearsal->scope.c->refusal != NULL)
+	{
+		hp_decline_rel(rel, are_heaps ?
+								rehearsal->scope.c->refusal :
+								"it is sampled, or not all of it is in heaps");
+		return;
+	}
+
+	path = hp_note_path(
+		HP_FUSED_SCAN,
+		rte->inh ? (Path *) create_append_path(root, rel, self.paths, NIL, NIL,
+											   NULL, 0, false, rel->rows) :
+				   linitial(self.paths),
+		options, supply);
+	hp_path_expressions(path) = self.columns;
+	if (self.has_cached)
+		hp_offer_path(rel, false);
+	else
+		hp_decline_rel(
+			rel,
+			"its columns are not cached for the CPU: see hashpart_cache()");
+}
+
+/* The fused path beneath a subquery's, or NULL. */
+static const CustomPath *
+fused_subpath(const Path *path)
+{
+	const Path *subpath =
+		IsA(path, SubqueryScanPath) && path->param_info == NULL ?
+			((const SubqueryScanPath *) path)->subpath :
+			NULL;
+
+	if (subpath != NULL && IsA(subpath, ProjectionPath))
+		subpath = ((const ProjectionPath *) subpath)->subpath;
+	return subpath && hp_is_fused_path(subpath) ? (const CustomPath *) subpath :
+												  NULL;
+}
+
+void
+hp_plan_subquery(PlannerInfo *root, RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+	{
+		const CustomPath *below = fused_subpath(lfirst(cell));
+		HpRehearsal *inside;
+		HpRehearsal *outside;
+		HpSupply supply;
+
+		if (below == NULL)
+			continue;
+		inside = hp_rehearse(rel->subroot);
+		outside = hp_rehearse(root);
+		inside->takes_subplans = outside->takes_any_column = false;
+		hp_rehearse_all(
+			inside,
+			lfirst_node(SubqueryScanPath, cell)->subpath->pathtarget->exprs);
+		hp_rehearse_all(inside, hp_path_expressions(below));
+
+		supply = hp_note(below->path.parent)->supply;
+		supply.cost += rehearse_conditions(outside, rel, below->path.rows);
+		supply.path = memcpy(palloc(sizeof(SubqueryScanPath)), lfirst(cell),
+							 sizeof(SubqueryScanPath));
+		if (inside->scope.c->refusal == NULL &&
+			outside->scope.c->refusal == NULL)
+			hp_note(rel)->supply = supply;
+	}
+}
