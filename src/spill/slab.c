@@ -72,6 +72,13 @@ hp_slab_try_create(Size size)
 	segment = create_or_null(size);
 	CurrentResourceOwner = caller;
 
+	/* Other processes may have counted on the same room. */
+	if (segment != NULL && would_crowd_others(0))
+	{
+		dsm_detach(segment);
+		segment = NULL;
+	}
+
 	/* Pinning and unpinning the mapping hands it to the current owner. */
 	if (segment != NULL)
 	{

@@ -115,12 +115,14 @@ SQL
 answers_hold($old, 'old', 'under 0.1.0');
 $old->stop;
 
-command_ok(
-	[   'pg_upgrade', '--no-sync', '--socketdir=' . $new->host,
+ok( run_log([
+		'pg_upgrade', '--no-sync', '--socketdir=' . $new->host,
 		'--old-bindir=' . old_folder('bindir'), '--old-datadir=' . $old->data_dir,
 		'--new-bindir=' . $new->config_data('--bindir'), '--new-datadir=' . $new->data_dir
-	],
-	'pg_upgrade works');
+	]),
+	'pg_upgrade works')
+  or diag map { slurp_file($_) =~ /^.*ERROR:.*\n.*\n/gm }
+  glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
 $new->start;
 is($new->safe_psql('old', q{SELECT extversion FROM pg_extension WHERE extname = 'hashpart'}),
 	'0.1.0', '... and keeps the old catalog');
