@@ -182,3 +182,12 @@ AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 10;
 
 COMMENT ON FUNCTION hashpart_hot_keys(regclass, text, int) IS
 'the most frequent keys of a relation, with exact counts';
+
+-- Plans
+
+CREATE FUNCTION hashpart_explain(query text)
+RETURNS TABLE (step text, used bool, reason text)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 10;
+
+COMMENT ON FUNCTION hashpart_explain IS
+'which scans, joins and aggregates of a query hashpart takes, and why not the others';

@@ -22,6 +22,21 @@
 	BufFileOpenFileSet(&(set)->fs, name, O_RDONLY, false)
 #endif
 
+/* Analyze a statement, and work out the types of its parameters. */
+#if PG_VERSION_NUM < 150000
+#define hp_analyze_with_parameters parse_analyze_varparams
+#else
+#define hp_analyze_with_parameters(statement, text, types, count)              \
+	parse_analyze_varparams(statement, text, types, count, NULL)
+#endif
+
+#if PG_VERSION_NUM < 180000
+#define hp_set_operation_inputs(path) list_make1((path)->subpath)
+#else
+#define hp_set_operation_inputs(path)                                          \
+	list_make2((path)->leftpath, (path)->rightpath)
+#endif
+
 /* Run a started query to its end. */
 #if PG_VERSION_NUM < 180000
 #define hp_executor_run(query) ExecutorRun(query, ForwardScanDirection, 0, true)

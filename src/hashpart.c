@@ -10,6 +10,7 @@
 #include "join/plan.h"
 #include "planner/partition_path.h"
 #include "planner/query.h"
+#include "planner/steps.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -24,4 +25,5 @@ _PG_init(void)
 	hp_register_join();
 	hp_register_fused_paths(); /* whose join has the last word */
 	hp_register_partition_path();
+	hp_install_step_hooks();
 }

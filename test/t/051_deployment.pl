@@ -57,6 +57,7 @@ my @reads = (
 	[   q{SELECT sum(row_count) FROM @hashpart_offsets('split', 'k', 2); SELECT heap_rows FROM @hashpart_last_cache_use()},
 		"1000\n1000"
 	],
+	[ q{SELECT step FROM @hashpart_explain('TABLE split')}, 'Scan of split' ],
 	[ 'SELECT gpu_available OR reason IS NOT NULL FROM @hashpart_status()', 't' ],
 	[ 'SELECT count(*) FROM @hashpart_progress()', 0 ],
 	[   q{SELECT row_count FROM @hashpart_offsets('SELECT pid FROM @hashpart_progress', 'pid', 1)},
