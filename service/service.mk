@@ -8,7 +8,7 @@ SERVICE_OBJECTS = $(patsubst %.c,build/plain/%.o,$(PROTOCOL_SOURCES) $(wildcard 
 
 build/plain/%.o: %.c $(SERVICE_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(PLAIN_CFLAGS) -O3 -pthread -c -o $@ $<
+	$(CC) $(PLAIN_CFLAGS) -O3 $(SERVICE_COPT) -pthread -c -o $@ $<
 
 define install_service
 $(MKDIR_P) '$(DESTDIR)$(pkglibdir)'
@@ -28,7 +28,7 @@ build/hashpart_service: build/with_cuda.$(with_cuda)
 build/hashpart_test_service: test/service/stand_in.c
 
 build/hashpart_service build/hashpart_test_service: $(SERVICE_OBJECTS)
-	$(CC) $(PLAIN_CFLAGS) -pthread -o $@ $(filter %.c %.o,$^) $(DEVICE_FLAGS) -lm
+	$(CC) $(PLAIN_CFLAGS) $(SERVICE_COPT) -pthread -o $@ $(filter %.c %.o,$^) $(DEVICE_FLAGS) -lm
 
 install-service: build/hashpart_service
 	$(install_service)
