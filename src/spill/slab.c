@@ -90,22 +90,24 @@ hp_slab_try_create(Size size)
 	return segment;
 }
 
+void
+hp_prefer_huge_pages(void *memory, Size size)
+{
+	Size skip = TYPEALIGN(HUGE_PAGE_SIZE, memory) - (uintptr_t) memory;
+
+	if (size >= 2 * HUGE_PAGE_SIZE)
+		(void) madvise((char *) memory + skip,
+					   TYPEALIGN_DOWN(HUGE_PAGE_SIZE, size - skip),
+					   MADV_HUGEPAGE);
+}
+
 void *
 hp_slab_try_allocate(MemoryContext context, Size size)
 {
 	char *memory = MemoryContextAllocExtended(
 		context, size, MCXT_ALLOC_HUGE | MCXT_ALLOC_NO_OOM);
 
-	/*
-	 * Huge pages halve the cost of the first touch, which is most of storing.
-	 */
-	if (memory != NULL && size >= 2 * HUGE_PAGE_SIZE)
-	{
-		Size skip = TYPEALIGN(HUGE_PAGE_SIZE, memory) - (uintptr_t) memory;
-
-		(void) madvise(memory + skip,
-					   TYPEALIGN_DOWN(HUGE_PAGE_SIZE, size - skip),
-					   MADV_HUGEPAGE);
-	}
+	if (memory != NULL)
+		hp_prefer_huge_pages(memory, size);
 	return memory;
 }

@@ -13,4 +13,7 @@ extern dsm_segment *hp_slab_try_create(Size size);
 /* Local memory, or NULL. */
 extern void *hp_slab_try_allocate(MemoryContext context, Size size);
 
+/* They halve the cost of the first touch, and of reading at random. */
+extern void hp_prefer_huge_pages(void *memory, Size size);
+
 #endif /* HASHPART_SLAB_H */
