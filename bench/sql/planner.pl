@@ -1,6 +1,7 @@
 # Is hashpart.enable_join safe to leave on?  Queries of many shapes, on tables
 # that are not cached, with it off, on and at force.  ROWS=400000 is the least
-# that says much.  CLOCK=cpu takes CPU time, for a machine that is busy.
+# that says much.  CLOCK=cpu takes CPU time, for a machine that is busy; it
+# knows that of parallel workers only to 10 ms, so add WORKERS=0.
 use strict;
 use warnings;
 
@@ -13,7 +14,9 @@ use Bench::Report;
 use Bench::Tables qw(make_table);
 
 my @MODES = qw(off on force);
-my $SLOW_MS = 1000;
+
+# A mode that is slower than the best by this factor is not worth repeating.
+my $HOPELESS = 5;
 
 my $sales = reference_rows();
 my $customers = int($sales / 10);
@@ -140,7 +143,7 @@ sub time_modes
 	Bench::Report::begin_case($title);
 	for (1 .. Bench::repetitions())
 	{
-		for my $mode (grep { ($ms{$_} // 0) < $SLOW_MS } @modes)
+		for my $mode (grep { !$ms{$_} || $ms{$_} < $HOPELESS * min(values %ms) + 100 } @modes)
 		{
 			my ($ms, $rows) = time_once($sessions{$mode}, $sql);
 
@@ -237,7 +240,7 @@ sub time_all_planning
 
 sub time_spilling
 {
-	my $memory = max(int($sales / 1000), 64) . 'kB';
+	my $memory = max(int($sales / 200), 64) . 'kB';
 	my @timings;
 
 	return unless wanted('Spilling');
@@ -258,6 +261,47 @@ sub time_spilling
 	return;
 }
 
+sub run_pgbench
+{
+	my ($options, @arguments) = @_;
+
+	local $ENV{PGOPTIONS} = "$ENV{PGOPTIONS} -c log_min_messages=warning -c client_min_messages=warning $options";
+	open my $pgbench, '-|', 'pgbench', @arguments or die "cannot run pgbench: $!\n";
+	my $output = do { local $/ = undef; <$pgbench> };
+	close $pgbench or die "pgbench failed\n";
+	return $output;
+}
+
+sub time_pgbench
+{
+	my %options = (
+		'not loaded' => '-c session_preload_libraries=',
+		on => '-c hashpart.enable_join=on');
+	my @scripts = grep { wanted("pgbench $_") } qw(select-only tpcb-like) or return;
+	my @timings;
+
+	run_pgbench('', qw(--initialize --quiet));
+	for my $script (@scripts)
+	{
+		my $transactions = $script eq 'select-only' ? 10_000 : 2000;
+		my %ms;
+
+		Bench::Report::begin_case("pgbench $script, $transactions transactions");
+		for my $variant ((sort keys %options) x Bench::repetitions())
+		{
+			my ($tps) = run_pgbench($options{$variant}, '--no-vacuum', "--builtin=$script",
+				"--transactions=$transactions") =~ /^tps = ([\d.]+)/m;
+
+			$ms{$variant} = min(1000 * $transactions / $tps, $ms{$variant} // ());
+		}
+		Bench::Report::figure(variant => $_, ms => $ms{$_}) for sort keys %ms;
+		push @timings, { %ms, title => $script };
+	}
+	print "\nTarget for pgbench\n";
+	report_target('within 2%', 1, sub { $_[0]{on} > 1.02 * $_[0]{'not loaded'} }, @timings);
+	return;
+}
+
 my @queries = read_file(dirname(__FILE__) . '/planner-queries.sql') =~ s/:sales\b/$sales/gr
   =~ /^-- (\w+: .*)\n([^;]*);/gm;
 
@@ -269,5 +313,6 @@ sql('CREATE SCHEMA planner');
 	time_queries($_, @queries) for qw(4MB 1GB);
 	time_all_planning();
 	time_spilling();
+	time_pgbench();
 }
 sql('DROP SCHEMA planner CASCADE');
