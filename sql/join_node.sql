@@ -83,7 +83,7 @@ INSERT INTO cases (name, query) VALUES
 	('partitioned again', 'SELECT a.k, right(a.filler, 5), right(b.filler, 5)
 		FROM wide a FULL JOIN wide b ON a.k = b.k + 2000 AND a.v = b.v'),
 	('again, two keys', 'SELECT a.v, right(a.filler, 5), right(b.filler, 5)
-		FROM wide a LEFT JOIN wide b ON a.t = b.t AND a.k = b.k AND a.v <= b.v'),
+		FROM wide a LEFT JOIN wide b ON a.t = b.t AND a.k = b.k AND a.v <= b.v WHERE a.v > 3'),
 	('again, cut short', 'SELECT (a.filler = b.filler) IS NULL FROM wide a JOIN wide b USING (k) LIMIT 9'),
 	('whole rows', 'SELECT l, s, l.ctid, s.tableoid FROM large l RIGHT JOIN small s USING (k)'),
 	('stacked', 'SELECT * FROM large l JOIN small s USING (k) JOIN small z ON z.t = l.t'),
@@ -284,6 +284,12 @@ SELECT query, (SELECT count(*) FROM nodes_of(plan_of(query))) AS nodes FROM unne
 SET enable_hashjoin = off;
 SELECT count(*) FROM nodes_of(plan_of('SELECT FROM big a JOIN big b USING (v)'));
 RESET enable_hashjoin;
+SELECT count(*) = (:SERVER_VERSION_NUM >= 170000)::int AS from_17_on
+FROM nodes_of(plan_of('SELECT FROM big a JOIN big b USING (v) WHERE current_user <> ''nobody'''));
+
+-- A large table is not worth streaming past, unless a LIMIT may end the join.
+SELECT figures('SELECT count(*) FROM big a JOIN big b USING (v)')->'Probe Side' AS whole,
+	figures('SELECT FROM big a JOIN big b USING (v) LIMIT 9')->'Probe Side' AS limited;
 
 -- It keeps the planner's order of joins, however low the estimates are.
 CREATE FUNCTION join_tree(node jsonb) RETURNS text LANGUAGE sql AS $$

@@ -108,6 +108,7 @@ stored_width(PlanState *child, List *stored_fields)
 void
 hp_columns_finish(const HpJoinColumns *columns, HpJoin *join)
 {
+	join->estimate.favours_streaming = columns->plan->favours_streaming;
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 	{
 		const HpSidePlan *plan = &columns->plan->sides[side];

@@ -2,11 +2,11 @@
  * cost.c
  *		What a HashpartJoin costs, in the planner's units.
  *
- * The figures are CPU times, which "make bench-sql SUITES=planner" can repeat,
- * divided by the time for which the planner charges one cpu_operator_cost in a
- * stock hash join whose table is in the cache.  It charges the same for a
- *larger table, which is several times as slow.  That is not ours to mend, and
- *errs on the side of the stock join.
+ * The figures are CPU times, divided by the time for which the planner charges
+ * one cpu_operator_cost in a stock hash join whose table is in the cache.  It
+ * charges the same for a larger table, which is several times as slow.  That is
+ * not ours to mend, and errs on the side of the stock join.  The suite
+ *"planner" of "make bench-sql" shows both joins' time for each unit of cost.
  */
 #include "postgres.h"
 
@@ -17,21 +17,22 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "join/join.h"
 #include "join/plan.h"
 #include "join/reruns.h"
-#include "join/streamer.h"
+#include "settings.h"
 
 /* In units of cpu_operator_cost */
-#define START_COST 4000.0
-#define SLOT_COST 0.6		/* taking a row from a slot rather than a page */
-#define WORD_KEY_COST 0.15	/* hashing a key that is an integer */
-#define CALLED_KEY_COST 1.0 /* hashing any other, and comparing it */
-#define COPY_BYTE_COST 0.02 /* copying a byte into a batch */
-#define STORE_ROW_COST 0.6	/* partitioning, storing and gathering a row */
-#define STORE_BYTE_COST 0.05
-#define ENTER_COST 0.8	 /* entering a row in a table */
-#define LOOK_UP_COST 0.4 /* in a table that is in the cache */
-#define PAIR_COST 0.6	 /* returning a row */
+#define START_COST 2000.0
+#define SLOT_COST 0.35		 /* taking a row from a slot rather than a page */
+#define WORD_KEY_COST 0.05	 /* hashing a key that is an integer */
+#define CALLED_KEY_COST 0.5	 /* hashing any other, and comparing it */
+#define COPY_BYTE_COST 0.008 /* copying a byte into a batch */
+#define STORE_ROW_COST 0.3	 /* partitioning, storing and gathering a row */
+#define STORE_BYTE_COST 0.02
+#define ENTER_COST 0.5	 /* entering a row in a table */
+#define LOOK_UP_COST 0.2 /* in a table that is in the cache */
+#define PAIR_COST 0.3	 /* returning a row */
 
 /* Making shared memory and meeting at barriers, beside starting workers. */
 #define PARALLEL_SETUP_SHARE 0.1
@@ -117,17 +118,17 @@ storing_cost(const HpJoinEstimate *sizes, HpSide side)
 
 /* Temporary files are written once and read once. */
 static Cost
-spill_cost(const HpJoinEstimate *sizes)
+spill_cost(const HpJoinEstimate *sizes, int participants)
 {
-	HpStoreBudget budget = hp_join_budget(sizes);
+	HpStoreBudget budget = hp_join_budget(sizes, participants);
 
 	return Max(budget.expected - budget.limit, 0) / BLCKSZ * 2 * seq_page_cost;
 }
 
 /*
- * How many pairs of rows with equal keys one participant finds.  With a partial
- * build side this is too few, since it meets more than its share of that; but
- * so it is for the stock join, which would otherwise always look the cheaper.
+ * How many pairs of rows with equal keys one participant finds.  They are
+ * counted as for the stock join, which would otherwise always look the cheaper.
+ * That is too few if the build side is partial, or is known to be unique.
  */
 static double
 count_pairs(PlannerInfo *root, const HpJoinPath *join, List *key_clauses)
@@ -137,6 +138,9 @@ count_pairs(PlannerInfo *root, const HpJoinPath *join, List *key_clauses)
 	const bool *once = hp_join_rules[join->kind].matches_once;
 	SpecialJoinInfo *inner = makeNode(SpecialJoinInfo);
 	double pairs;
+
+	if (join->matched_share >= 0)
+		return probe->rows * join->matched_share;
 
 	inner->jointype = JOIN_INNER;
 	inner->min_lefthand = inner->syn_lefthand = probe->parent->relids;
@@ -193,6 +197,7 @@ hp_cost_join(PlannerInfo *root, HpJoinPath *join)
 	const Path *probe = list_nth(join->custom.custom_paths, HP_PROBE);
 	const Path *build = list_nth(join->custom.custom_paths, HP_BUILD);
 	double divisor = hp_parallel_divisor(path);
+	int participants = path->parallel_workers + 1;
 	Cost inputs[HP_NUM_SIDES];
 	HpJoinEstimate sizes;
 	Cost entering;
@@ -209,8 +214,9 @@ hp_cost_join(PlannerInfo *root, HpJoinPath *join)
 		inputs[side] = input_cost(join, side);
 		hp_inherit_disabled_nodes(path, input);
 	}
-	streams = hp_join_streams(&sizes, path->parallel_workers + 1,
-							  hp_join_budget(&sizes).limit);
+	sizes.favours_streaming = join->favours_streaming =
+		path->parent->consider_startup || hp_query_is_rerun(root);
+	streams = hp_join_streams(&sizes, participants, hp_run_memory());
 	entering = sizes.rows[HP_BUILD] * cpu_operator_cost * ENTER_COST;
 
 	start = cpu_operator_cost * START_COST + inputs[HP_BUILD] +
@@ -227,9 +233,9 @@ hp_cost_join(PlannerInfo *root, HpJoinPath *join)
 	}
 	else
 	{
-		start +=
-			inputs[HP_PROBE] +
-			(storing_cost(&sizes, HP_PROBE) + spill_cost(&sizes)) / divisor;
+		start += inputs[HP_PROBE] + (storing_cost(&sizes, HP_PROBE) +
+									 spill_cost(&sizes, participants)) /
+										divisor;
 		run += entering / divisor;
 	}
 

@@ -108,6 +108,7 @@ hp_explain_join(PlanState *node, const HpJoinPlan *plan,
 {
 	/* With all three off, the output is fit for a regression test. */
 	bool may_vary = es->costs || es->timing || es->summary;
+	const bool *once = hp_join_rules[plan->kind].matches_once;
 
 	ExplainPropertyText("Join Type", hp_join_rules[plan->kind].name, es);
 	show_clauses("Hash Cond", plan->key_clauses, node, ancestors, es);
@@ -115,7 +116,9 @@ hp_explain_join(PlanState *node, const HpJoinPlan *plan,
 	if (!es->analyze || node->instrument == NULL)
 		return;
 
-	if (plan->join_filter != NIL)
+	/* If a row's first match is its last, the order of the others counts. */
+	if (plan->join_filter != NIL && (may_vary || !node->plan->parallel_aware ||
+									 !(once[HP_PROBE] || once[HP_BUILD])))
 		show_removed_rows(node->instrument, es);
 	if (!figures->has_streamed && !figures->has_partitioned)
 		return;

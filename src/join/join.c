@@ -29,6 +29,22 @@
 #define MEMORY_PER_PARTITION 16384
 #define MIN_FANOUT 32
 
+/* Within what the 32-bit offsets of one batch and its table can reach. */
+#define MAX_TABLE_BYTES (2.0 * 1024 * 1024 * 1024)
+
+/*
+ * Past this, a table's cache misses cost more than partitioning the other side,
+ * if that has narrow rows and stays in memory.
+ */
+#define CACHED_TABLE_BYTES (8.0 * 1024 * 1024)
+#define NARROW_ROW_BYTES 48
+
+/* Entering a row in a further table costs as much as storing so many. */
+#define PROBE_ROWS_PER_COPY 4
+
+/* A copy of so many rows costs less than partitioning the other side at all. */
+#define FREE_COPY_ROWS 8192
+
 HpKeyUse
 hp_join_key_use(const HpJoinRule *rule, HpSide side)
 {
@@ -71,25 +87,67 @@ hp_join_row_bytes(double value_bytes)
 	return value_bytes + sizeof(uint64);
 }
 
-static Size
-process_memory(int participants)
-{
-	return Min(Max(hp_batch_memory(participants), MIN_PROCESS_MEMORY),
-			   MAX_PROCESS_MEMORY);
-}
-
 static double
 side_bytes(const HpJoinEstimate *estimate, HpSide side)
 {
 	return estimate->rows[side] * estimate->row_bytes[side];
 }
 
-HpStoreBudget
-hp_join_budget(const HpJoinEstimate *estimate)
+static double
+all_bytes(const HpJoinEstimate *estimate)
 {
-	return (HpStoreBudget){.limit = hp_run_memory(),
-						   .expected = side_bytes(estimate, HP_PROBE) +
-									   side_bytes(estimate, HP_BUILD)};
+	return side_bytes(estimate, HP_PROBE) + side_bytes(estimate, HP_BUILD);
+}
+
+bool
+hp_join_streams(const HpJoinEstimate *sizes, int participants, Size memory)
+{
+	double rows = sizes->rows[HP_BUILD];
+	double stored = side_bytes(sizes, HP_BUILD);
+	double table = stored + rows * HP_TABLE_ROW_BYTES + HP_STREAM_BATCH_BYTES;
+
+	if (table > MAX_TABLE_BYTES ||
+		stored + participants * table > (double) memory)
+		return false;
+	if (rows <= FREE_COPY_ROWS)
+		return true;
+	if (rows * (participants - 1) * PROBE_ROWS_PER_COPY >=
+		sizes->rows[HP_PROBE])
+		return false;
+	return table <= CACHED_TABLE_BYTES || sizes->favours_streaming ||
+		   sizes->row_bytes[HP_PROBE] > NARROW_ROW_BYTES ||
+		   all_bytes(sizes) > (double) memory;
+}
+
+/*
+ * If most rows will go to files anyway, memory does more good outside the
+ * store: twice as much there makes one pass enough for four times the rows.
+ */
+static bool
+is_short_of_memory(const HpJoinEstimate *estimate, int participants)
+{
+	return all_bytes(estimate) > 2.0 * (double) hp_work_mem_bytes() &&
+		   2 * hp_batch_memory(participants) <= MAX_PROCESS_MEMORY &&
+		   !hp_join_streams(estimate, participants, hp_run_memory());
+}
+
+static Size
+process_memory(const HpJoinEstimate *estimate, int participants)
+{
+	Size memory = hp_batch_memory(participants) *
+				  (is_short_of_memory(estimate, participants) ? 2 : 1);
+
+	return Min(Max(memory, MIN_PROCESS_MEMORY), MAX_PROCESS_MEMORY);
+}
+
+/* When it is short, the rest is left for the buffers of subjoins. */
+HpStoreBudget
+hp_join_budget(const HpJoinEstimate *estimate, int participants)
+{
+	return (HpStoreBudget){.limit = is_short_of_memory(estimate, participants) ?
+										hp_work_mem_bytes() / 8 :
+										hp_run_memory(),
+						   .expected = all_bytes(estimate)};
 }
 
 Size
@@ -108,7 +166,7 @@ hp_join_max_fanout(Size process_memory)
 uint32
 hp_join_partitions(const HpJoinEstimate *estimate, int participants)
 {
-	Size memory = process_memory(participants);
+	Size memory = process_memory(estimate, participants);
 	double bytes = side_bytes(estimate, HP_BUILD);
 	double for_cache =
 		Min(bytes / CACHED_PARTITION_BYTES, MAX_CACHED_PARTITIONS);
@@ -166,8 +224,9 @@ hp_join_begin(HpJoin *join, HpJoinWork *work, int participants)
 
 	work->participants = participants;
 	work->partitions = work->max_units = workload.partitions;
-	work->process_memory = process_memory(participants);
-	work->budget = hp_join_budget(estimate);
+	work->process_memory = process_memory(estimate, participants);
+	work->stream_memory = hp_run_memory();
+	work->budget = hp_join_budget(estimate, participants);
 	work->use_gpu = join->call->shared.use_gpu;
 	hp_join_work_reset(work);
 }

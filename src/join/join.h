@@ -15,11 +15,17 @@
 #include "join/marks.h"
 #include "executor/partition_sink.h"
 
+/* To stream, a process holds one batch, and slots, links and marks for each
+ * row. */
+#define HP_STREAM_BATCH_BYTES ((Size) 64 * 1024)
+#define HP_TABLE_ROW_BYTES 24
+
 /* What is expected of the sides, before they are read. */
 typedef struct HpJoinEstimate
 {
 	double rows[HP_NUM_SIDES];
 	double row_bytes[HP_NUM_SIDES];
+	bool favours_streaming; /* it may be run again, or cut short */
 } HpJoinEstimate;
 
 /* A range of partitions, as schedule.c shares them out. */
@@ -37,6 +43,7 @@ typedef struct HpJoinWork
 	uint32 partitions; /* a power of two */
 	uint32 max_units;
 	Size process_memory; /* for each participant, outside the store */
+	Size stream_memory;	 /* for the build side and all copies of it */
 	HpStoreBudget budget;
 	bool use_gpu; /* as the leader chose at first */
 
@@ -80,8 +87,16 @@ extern bool hp_join_hash_is_exact(const HpKey *probe, const HpKey *build,
 /* The bytes that a side's row takes in a run, given its values' width. */
 extern double hp_join_row_bytes(double value_bytes);
 
+/*
+ * Should the probe side be streamed?  The executor asks once it knows the build
+ * side, and the planner with its estimate.
+ */
+extern bool hp_join_streams(const HpJoinEstimate *sizes, int participants,
+							Size memory);
+
 /* The memory and the guess that a join's store is given. */
-extern HpStoreBudget hp_join_budget(const HpJoinEstimate *estimate);
+extern HpStoreBudget hp_join_budget(const HpJoinEstimate *estimate,
+									int participants);
 
 /* The build bytes that a unit should have at most, to be one chunk. */
 extern Size hp_join_unit_bytes(Size process_memory);

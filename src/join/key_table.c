@@ -12,6 +12,7 @@
 #include "port/pg_bitutils.h"
 
 #include "join/key_table.h"
+#include "spill/slab.h"
 
 /* While it is small, a sparse table saves mispredicted branches. */
 #define SPARSE_SLOTS_PER_ROW 16
@@ -32,6 +33,8 @@ hp_key_table_init(HpKeyTable *table, const HpMatcher *matcher)
 
 	table->slots =
 		MemoryContextAllocHuge(CurrentMemoryContext, slots * sizeof(uint32));
+	hp_prefer_huge_pages(table->slots, slots * sizeof(uint32));
+	hp_prefer_huge_pages(matcher->next_match, build->count * sizeof(uint32));
 	table->slot_mask = (uint32) (slots - 1);
 	table->row_mask = (uint32) (pg_nextpower2_64(rows) - 1);
 	table->hashes = hp_hashes(build);

@@ -7,9 +7,6 @@
 
 #include "join/matcher.h"
 
-/* The most for slots, chains and marks. */
-#define HP_KEY_TABLE_ROW_BYTES 24
-
 typedef struct HpKeyTable
 {
 	uint32 *slots;
@@ -22,9 +19,9 @@ typedef struct HpKeyTable
 extern void hp_key_table_init(HpKeyTable *table, const HpMatcher *matcher);
 
 /* Enter them, and set the matcher's next_match.  This may be done again. */
-extern void hp_key_table_fill(const HpKeyTable *table, HpMatcher *matcher);
+extern void hp_key_table_fill(const HpKeyTable *self, HpMatcher *matcher);
 
 /* Set the matcher's first_match for its probe rows. */
-extern void hp_key_table_look_up(const HpKeyTable *table, HpMatcher *matcher);
+extern void hp_key_table_look_up(const HpKeyTable *self, HpMatcher *matcher);
 
 #endif /* HASHPART_JOIN_KEY_TABLE_H */

@@ -28,7 +28,7 @@ shared_work(HpParallelJoin *parallel)
 static pg_noinline bool
 fetch_tuples(HpJoinNode *node)
 {
-	const HpPairs *pairs = hp_pass_next(node);
+	const HpPairs *pairs = hp_join_pass_next(node);
 
 	if (pairs == NULL)
 		return false;
@@ -112,7 +112,7 @@ rescan_join(CustomScanState *scan)
 	PlanState *probe = list_nth(scan->custom_ps, HP_PROBE);
 	PlanState *build = list_nth(scan->custom_ps, HP_BUILD);
 
-	hp_pass_stop(node);
+	hp_join_pass_stop(node);
 	node->state = HP_PASS_UNSTARTED;
 	if (scan->ss.ps.chgParam != NULL)
 	{
@@ -124,7 +124,7 @@ rescan_join(CustomScanState *scan)
 	if (probe->chgParam == NULL)
 		ExecReScan(probe);
 	if (build->chgParam != NULL)
-		hp_pass_forget_build(node);
+		hp_join_pass_forget_build(node);
 	else if (node->streamer == NULL)
 		ExecReScan(build);
 }
@@ -170,7 +170,7 @@ end_parallel_pass(HpJoinNode *node)
 		MemoryContextReset(node->call_context);
 		return;
 	}
-	pass = hp_pass_figures(node);
+	pass = hp_join_pass_figures(node);
 	reports = hp_team_total(hp_parallel_team(node->parallel), &pass.stats);
 	hp_figures_add(&node->figures, pass);
 
@@ -212,7 +212,7 @@ reinitialize_parallel(CustomScanState *scan, ParallelContext *context,
 
 	if (node->parallel == NULL)
 		return;
-	hp_pass_stop(node);
+	hp_join_pass_stop(node);
 	end_parallel_pass(node);
 	hp_join_work_discard(node->join.work, scan->ss.ps.state->es_query_dsa);
 	begin_parallel_pass(node);
@@ -239,7 +239,7 @@ shut_down_join(CustomScanState *scan)
 
 	if (node->parallel == NULL)
 		return;
-	hp_pass_stop(node);
+	hp_join_pass_stop(node);
 	if (!IsParallelWorker())
 		end_parallel_pass(node);
 	node->parallel = NULL;
@@ -252,7 +252,7 @@ end_join(CustomScanState *scan)
 	ListCell *cell;
 
 	shut_down_join(scan);
-	hp_pass_stop((HpJoinNode *) scan);
+	hp_join_pass_stop((HpJoinNode *) scan);
 	foreach(cell, scan->custom_ps)
 		ExecEndNode(lfirst(cell));
 }
@@ -264,7 +264,7 @@ explain_join(CustomScanState *scan, List *ancestors, ExplainState *es)
 	HpJoinFigures figures = node->figures;
 
 	if (node->has_lone_call)
-		hp_figures_add(&figures, hp_pass_figures(node));
+		hp_figures_add(&figures, hp_join_pass_figures(node));
 	hp_explain_join(&scan->ss.ps, &node->plan, &figures, ancestors, es);
 }
 

@@ -50,16 +50,16 @@ typedef struct HpJoinNode
 } HpJoinNode;
 
 /* The next pairs of this process's pass, or NULL once it has finished. */
-extern const HpPairs *hp_pass_next(HpJoinNode *node);
+extern const HpPairs *hp_join_pass_next(HpJoinNode *node);
 
 /* End this process's part in the pass, whether or not rows are left. */
-extern void hp_pass_stop(HpJoinNode *node);
+extern void hp_join_pass_stop(HpJoinNode *node);
 
 /* Between passes, let go of a build side that has been kept. */
-extern void hp_pass_forget_build(HpJoinNode *node);
+extern void hp_join_pass_forget_build(HpJoinNode *node);
 
 /* Of the current call, once its sides have been read. */
-extern HpJoinFigures hp_pass_figures(const HpJoinNode *node);
+extern HpJoinFigures hp_join_pass_figures(const HpJoinNode *node);
 
 static inline HpTeam *
 hp_parallel_team(HpParallelJoin *parallel)

@@ -67,11 +67,11 @@ streams(const HpJoin *join)
 	sizes.rows[HP_BUILD] = (double) rows;
 	sizes.row_bytes[HP_BUILD] = (double) bytes / (double) rows;
 	return hp_join_streams(&sizes, join->work->participants,
-						   join->work->budget.limit);
+						   join->work->stream_memory);
 }
 
 HpJoinFigures
-hp_pass_figures(const HpJoinNode *node)
+hp_join_pass_figures(const HpJoinNode *node)
 {
 	const HpJoin *join = &node->join;
 
@@ -89,7 +89,7 @@ begin_alone(HpJoinNode *node)
 	HpJoin *join = &node->join;
 
 	if (node->has_lone_call)
-		hp_figures_add(&node->figures, hp_pass_figures(node));
+		hp_figures_add(&node->figures, hp_join_pass_figures(node));
 	MemoryContextReset(node->call_context);
 	MemoryContextSwitchTo(node->call_context);
 	hp_join_begin_alone(join);
@@ -220,7 +220,7 @@ start_with_kept_build(HpJoinNode *node)
 }
 
 void
-hp_pass_forget_build(HpJoinNode *node)
+hp_join_pass_forget_build(HpJoinNode *node)
 {
 	if (node->joiner != NULL)
 		hp_joiner_end(node->joiner);
@@ -236,7 +236,7 @@ release_rows(HpJoinNode *node)
 	node->tuples.next = node->tuples.count = 0;
 	if (node->parallel != NULL || node->streamer == NULL ||
 		!needs_build_side(&node->join))
-		hp_pass_forget_build(node);
+		hp_join_pass_forget_build(node);
 	MemoryContextReset(node->pass_context);
 }
 
@@ -257,7 +257,7 @@ end_call(HpJoinNode *node)
 }
 
 void
-hp_pass_stop(HpJoinNode *node)
+hp_join_pass_stop(HpJoinNode *node)
 {
 	if (node->state != HP_PASS_RUNNING)
 		return;
@@ -293,7 +293,7 @@ visit_missed_children(HpJoinNode *node)
 }
 
 const HpPairs *
-hp_pass_next(HpJoinNode *node)
+hp_join_pass_next(HpJoinNode *node)
 {
 	MemoryContext caller;
 	const HpPairs *pairs = NULL;

@@ -360,6 +360,7 @@ swap_sides(Candidate *candidate)
 		keys = lappend(keys, key);
 	}
 	candidate->join.keys = keys;
+	candidate->join.matched_share = -1;
 	candidate->join.kind = hp_join_rules[candidate->join.kind].mirror;
 	SWAP_SIDES(RelOptInfo *, candidate->rels);
 	SWAP_SIDES(bool, candidate->needs_unique);
@@ -479,7 +480,11 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer,
 								.clauses = extra->restrictlist,
 								.rels = {outer, inner},
 								.needs_unique = {type == JOIN_UNIQUE_OUTER,
-												 type == JOIN_UNIQUE_INNER}},
+												 type == JOIN_UNIQUE_INNER},
+								.join.matched_share =
+									extra->inner_unique ?
+										extra->semifactors.outer_match_frac :
+										-1},
 				   type, offers);
 }
 

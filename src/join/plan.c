@@ -153,11 +153,12 @@ write_private(const HpJoinPath *join, List *columns, List *children)
 									require_field(fields[side], lfirst(cell)));
 	}
 
-	return list_make4(
-		list_make3_int(join->kind, should_peek(join), join->build_is_partial),
-		list_make2(write_side(join, HP_PROBE, fields[HP_PROBE]),
-				   write_side(join, HP_BUILD, fields[HP_BUILD])),
-		column_sides, column_fields);
+	return list_make4(list_make4_int(join->kind, should_peek(join),
+									 join->build_is_partial,
+									 join->favours_streaming),
+					  list_make2(write_side(join, HP_PROBE, fields[HP_PROBE]),
+								 write_side(join, HP_BUILD, fields[HP_BUILD])),
+					  column_sides, column_fields);
 }
 
 void
@@ -168,6 +169,7 @@ hp_join_plan_read(const CustomScan *scan, HpJoinPlan *plan)
 	plan->kind = linitial_int(choices);
 	plan->peeks = lsecond_int(choices);
 	plan->build_is_partial = lthird_int(choices);
+	plan->favours_streaming = lfourth_int(choices);
 	for (int side = 0; side < HP_NUM_SIDES; side++)
 		read_side(list_nth(lsecond(scan->custom_private), side),
 				  &plan->sides[side]);

@@ -25,7 +25,8 @@ typedef struct HpSidePlan
 typedef struct HpJoinPlan
 {
 	HpJoinKind kind;
-	bool peeks;			   /* at the probe side, before it reads the other */
+	bool peeks; /* at the probe side, before it reads the other */
+	bool favours_streaming;
 	bool build_is_partial; /* else one participant reads all of it */
 	HpSidePlan sides[HP_NUM_SIDES];
 	List *column_sides; /* for each column of the scan tuple */
@@ -49,6 +50,9 @@ typedef struct HpJoinPath
 	HpJoinKind kind;
 	double rows[HP_NUM_SIDES];
 	bool build_is_partial;
+	bool favours_streaming;
+	Selectivity
+		matched_share; /* of probe rows, for a unique build side; or -1 */
 	List *keys;		   /* of HpPathKey */
 	List *join_filter; /* of RestrictInfo */
 	List *filter;	   /* of RestrictInfo; applies to unmatched rows too */

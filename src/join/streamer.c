@@ -13,19 +13,10 @@
 #include "join/key_table.h"
 #include "join/streamer.h"
 #include "spill/cursor.h"
+#include "spill/slab.h"
 
 /* A batch stays in the cache until its rows have been returned. */
 #define MAX_BATCH_ROWS 1024
-#define BATCH_BYTES ((Size) 64 * 1024)
-
-/* Within what the 32-bit offsets of one batch and its table can reach. */
-#define MAX_TABLE_BYTES (2.0 * 1024 * 1024 * 1024)
-
-/* Entering a row in a further table costs as much as storing so many. */
-#define PROBE_ROWS_PER_COPY 2
-
-/* A copy of so many rows costs less than partitioning the other side at all. */
-#define FREE_COPY_ROWS 8192
 
 typedef enum StreamerState
 {
@@ -49,25 +40,12 @@ struct HpStreamer
 	HpMatcher matcher;
 };
 
-bool
-hp_join_streams(const HpJoinEstimate *sizes, int participants, Size memory)
-{
-	double rows = sizes->rows[HP_BUILD];
-	double stored = rows * sizes->row_bytes[HP_BUILD];
-	double table = stored + rows * HP_KEY_TABLE_ROW_BYTES + BATCH_BYTES;
-
-	return table <= MAX_TABLE_BYTES &&
-		   stored + participants * table <= (double) memory &&
-		   (rows <= FREE_COPY_ROWS ||
-			rows * (participants - 1) * PROBE_ROWS_PER_COPY <=
-				sizes->rows[HP_PROBE]);
-}
-
 static HpBatch *
 load_build_rows(const HpJoin *join)
 {
 	const HpRowType *type = &join->inputs[HP_BUILD]->stored_type;
-	HpCursor *cursor = hp_cursor_open(join->store, HP_BUILD, type, BATCH_BYTES);
+	HpCursor *cursor =
+		hp_cursor_open(join->store, HP_BUILD, type, HP_STREAM_BATCH_BYTES);
 	const HpSlice *slice;
 	uint32 count = 0;
 	Size bytes = 0;
@@ -81,6 +59,10 @@ load_build_rows(const HpJoin *join)
 	rows = hp_batch_create(type, count);
 	if (hp_row_has_area(type))
 		hp_batch_reserve_area(rows, bytes - count * hp_row_width(type));
+	hp_prefer_huge_pages(rows->area, rows->area_size);
+	for (int i = 0; i < type->ncolumns; i++)
+		hp_prefer_huge_pages(rows->columns[i].entries,
+							 (Size) count * type->columns[i].width);
 
 	hp_cursor_seek(cursor, 0, PG_UINT32_MAX);
 	while ((slice = hp_cursor_next(cursor)) != NULL)
@@ -106,14 +88,14 @@ hp_streamer_create(const HpJoin *join, uint32 max_pairs)
 	streamer->join = join;
 	streamer->build_marks.flags = hp_buffer();
 	streamer->max_batch_rows =
-		Min(BATCH_BYTES / hp_row_width(type) + 1, MAX_BATCH_ROWS);
+		Min(HP_STREAM_BATCH_BYTES / hp_row_width(type) + 1, MAX_BATCH_ROWS);
 	probe = hp_batch_create(type, streamer->max_batch_rows);
-	probe->area_limit = BATCH_BYTES;
+	probe->area_limit = HP_STREAM_BATCH_BYTES;
 	hp_matcher_init(&streamer->matcher, join, max_pairs, probe, build);
 	hp_key_table_init(&streamer->table, &streamer->matcher);
 	join->call->stats.memory_bytes +=
 		(int64) (build->area_size + build->count * (hp_row_width(build->type) +
-													HP_KEY_TABLE_ROW_BYTES));
+													HP_TABLE_ROW_BYTES));
 	return streamer;
 }
 

@@ -10,13 +10,6 @@
 typedef struct HpStreamer HpStreamer;
 
 /*
- * Should the probe side be streamed?  The executor asks once it knows the build
- * side, and the planner with its estimate.
- */
-extern bool hp_join_streams(const HpJoinEstimate *sizes, int participants,
-							Size memory);
-
-/*
  * Copy the build side, which all must have published, to the current memory
  * context.  The store is not needed afterwards.  NULL if this participant is so
  * late that the others have finished, and dropped their runs.

@@ -177,6 +177,9 @@ hp_filter_start_page(HpFilter *filter, Buffer buffer, const OffsetNumber *items,
 	filter->items = items;
 	filter->nitems = filter->ncandidates = count;
 	filter->judged = filter->next_candidate = 0;
+	if (filter->scan->qual == NULL)
+		return;
+
 	for (int row = 0; row < count; row++)
 		filter->candidates[row] = (uint16) row;
 	if (filter->reader != NULL)
@@ -216,6 +219,15 @@ hp_filter_next(HpFilter *filter, OffsetNumber *passed, uint32 wanted)
 	int judged;
 
 	Assert(wanted > 0);
+	if (filter->scan->qual == NULL)
+	{
+		count = Min(wanted, (uint32) (filter->nitems - next));
+		for (uint32 i = 0; i < count; i++)
+			passed[i] = filter->items[next + i];
+		filter->next_candidate += (int) count;
+		return (int) count;
+	}
+
 	for (; next < filter->ncandidates && count < wanted; next++)
 		if (filter->slot == NULL || passes(filter, filter->candidates[next]))
 			passed[count++] = filter->items[filter->candidates[next]];
