@@ -51,14 +51,6 @@ is_all_null(const HpVector *vector)
 	return true;
 }
 
-static int64_t
-saturate(__int128 value)
-{
-	return value < INT64_MIN ? INT64_MIN :
-		   value > INT64_MAX ? INT64_MAX :
-							   (int64_t) value;
-}
-
 static void
 widen_range(HpColumnSurvey *survey, const HpVectorHeader *header)
 {
@@ -66,11 +58,12 @@ widen_range(HpColumnSurvey *survey, const HpVectorHeader *header)
 					 survey->scale <= HP_MAX_NUMERIC_SCALE;
 	__int128 factor =
 		has_range ? hp_power_of_ten(survey->scale - header->scale) : 0;
-	int64_t lowest = has_range ? saturate(header->base * factor) : INT64_MIN;
+	int64_t lowest = has_range ? hp_saturate(header->base * factor) : INT64_MIN;
 	int64_t highest =
-		has_range ? saturate(((__int128) header->base + header->highest_code) *
-							 factor) :
-					INT64_MAX;
+		has_range ?
+			hp_saturate(((__int128) header->base + header->highest_code) *
+						factor) :
+			INT64_MAX;
 
 	survey->has_one_scale &= has_range && header->scale == survey->scale;
 	survey->lowest = lowest < survey->lowest ? lowest : survey->lowest;

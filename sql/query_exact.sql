@@ -66,9 +66,9 @@ BEGIN
 		WHEN outcomes[3] LIKE 'error%' THEN 'EXPLAIN FAILED: ' || outcomes[3]
 		WHEN outcomes[1] = '{}' THEN 'both empty'
 		ELSE 'same rows' END;
-	SELECT coalesce(string_agg(DISTINCT node, ', ' ORDER BY node), 'no node') INTO nodes
+	SELECT coalesce(string_agg(DISTINCT node COLLATE "C", ', ' ORDER BY node COLLATE "C"), 'no node') INTO nodes
 	FROM jsonb_path_query(plans, 'strict $.** ? (exists (@."Custom Plan Provider"))') n,
-		concat_ws(' on ', n->>'Custom Plan Provider', n->>'Engine') node;
+		concat(CASE WHEN n ? 'Builds' THEN 'general ' END, n->>'Custom Plan Provider', ' on ' || (n->>'Engine')) node;
 END $$;
 
 CREATE TYPE mood AS ENUM ('sad', 'glad');
@@ -519,6 +519,54 @@ INSERT INTO altered VALUES (0, 1, 2, 'w', 8, 'some');
 SELECT count(*) FROM hashpart_cache('altered');
 SELECT * FROM exact('SELECT remark, k, sum(extra), sum(price) FROM altered GROUP BY 1, 2');
 SELECT * FROM exact('SELECT a FROM altered a JOIN dims USING (k)');
+
+-- Numerics of any length are carried, and compared with short ones.
+SELECT * FROM exact('SELECT digits_70, infinite, nan, v FROM numbers JOIN dims USING (k) WHERE v = 1');
+SELECT * FROM exact($$SELECT count(*) FILTER (WHERE infinite > 100.25), count(*) FILTER (WHERE -100 >= infinite),
+	count(*) FILTER (WHERE digits_70 > 1), count(*) FILTER (WHERE mixed = 3), count(*) FILTER (WHERE mixed < 3.14),
+	count(*) FILTER (WHERE nan > 1e9) FROM numbers$$);
+SELECT * FROM exact($$SELECT count(*) FILTER (WHERE price < 1e-30), count(*) FILTER (WHERE price < 'NaN'),
+	count(*) FILTER (WHERE -price > -3.7000000000000000000000001), count(*) FILTER (WHERE -price >= -3.7000000000000000000000000),
+	count(*) FILTER (WHERE price > '-Infinity'), count(*) FILTER (WHERE price IN (0.37, 0.740, 1e40, 1.111, 'NaN')) FROM facts$$);
+SELECT * FROM exact(format('SELECT count(*) FROM facts WHERE id = ANY (%L)', ARRAY(SELECT generate_series(-9000, 60000, 3))));
+
+-- One side of a join runs a correlated aggregate, unless that might fail.
+SELECT * FROM exact($$SELECT sum(f.price) FROM facts f JOIN dims d USING (k)
+	WHERE f.price - 600 < (SELECT 0.2 * avg(price) - 150 FROM facts WHERE k = d.k AND small < d.v)$$);
+SELECT * FROM exact($$SELECT f.id FROM facts f JOIN dims d USING (k)
+	WHERE f.price = (SELECT min(price) FROM facts WHERE k = d.k)$$);
+SELECT * FROM exact($$SELECT d.k, count(f.id) FROM dims d LEFT JOIN facts f
+	ON f.k = d.k AND f.id > (SELECT count(*) * 1.5 FROM facts WHERE k > d.k) GROUP BY 1$$);
+SELECT * FROM exact($$SELECT count(*) FROM facts f JOIN dims d USING (k)
+	WHERE d.k <> 7 AND f.id > (SELECT 6000 / count(*) FROM facts WHERE k = d.k)$$);
+
+-- Tables that do not fit in memory are made in parts.
+CREATE TABLE wide AS SELECT nullif(g, 5)::int8 * 1000003 AS k, g AS id, g % 7 AS v, g * 2 AS w FROM generate_series(1, 100000) g;
+VACUUM ANALYZE wide;
+SELECT count(reason) FROM hashpart_cache('wide');
+SET hashpart.work_mem = '3MB';
+SET max_parallel_workers_per_gather = 0;
+CREATE FUNCTION split_tables(query text) RETURNS bigint LANGUAGE plpgsql
+SET hashpart.enable_join = force SET hashpart.enable_agg = force AS $$
+DECLARE
+	plan jsonb;
+BEGIN
+	EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
+	RETURN (SELECT count(*) FROM jsonb_path_query(plan, 'strict $.** ? (@.Parts > 1)'));
+END $$;
+SELECT e.*, split_tables(query) FROM unnest(ARRAY[
+	'SELECT count(*), sum(a.w + b.w), sum(a.v * b.v) FROM wide a JOIN wide b USING (k)',
+	'SELECT count(*), count(a.id), count(b.id), sum(a.v * b.v) FROM wide a FULL JOIN wide b ON a.k = b.k + 3000009 AND a.v > 1',
+	'SELECT count(*), sum(w) FROM wide a WHERE NOT EXISTS (SELECT FROM wide b WHERE b.k = a.k * 2 AND b.w <> a.v)',
+	'SELECT count(*), count(a.v), count(b.v), count(c.v), sum(a.w + b.w + c.w)
+	 FROM wide a FULL JOIN wide b ON a.k = b.k * 2 FULL JOIN wide c ON c.k = b.k + 1000003',
+	'SELECT k, sum(w) FROM wide GROUP BY k ORDER BY 2 DESC LIMIT 3',
+	'SELECT v, count(DISTINCT k) FROM wide GROUP BY v']) query, exact(query) e;
+
+-- A result that does not fit is left to stock nodes, which stream it.
+SELECT * FROM exact('SELECT max(hashtext(a.k::text || a.v || a.w || b.k || b.v || b.w)) FROM wide a JOIN wide b USING (id)');
+RESET hashpart.work_mem;
+RESET max_parallel_workers_per_gather;
 
 -- A plan outlives the cached columns that it was made for.
 SELECT verdict FROM exact('PREPARE q AS SELECT v, sum(id) FROM facts JOIN dims USING (k) GROUP BY v',

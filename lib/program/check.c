@@ -24,7 +24,8 @@ vector_suits(const HpVectorHeader *header, bool has_codes, HpOperator op)
 	if (op == HP_OP_INTEGER)
 		return header->encoding == HP_INTEGERS;
 	if (op == HP_OP_NUMERIC || op == HP_OP_SCALE)
-		return header->encoding != HP_INTEGERS;
+		return header->encoding != HP_INTEGERS &&
+			   header->longest <= HP_MAX_TEXT_BYTES;
 	if (op == HP_OP_CODE)
 		return has_entries && has_codes;
 	return has_entries && header->longest <= HP_MAX_TEXT_BYTES;
@@ -56,7 +57,7 @@ source_stage(const Checker *self, uint64_t source)
 	if (source == 0)
 		return self->input ? NULL : &self->program->stages[stage->header.from];
 	if (source > stage->header.nsteps ||
-		stage->steps[source - 1].kind < HP_STEP_INNER)
+		!hp_step_is_join(stage->steps[source - 1].kind))
 		return NULL;
 	return &self->program->stages[stage->steps[source - 1].table];
 }
@@ -92,6 +93,9 @@ numbers_are_sound(const Checker *self, const HpTerm *term)
 		case HP_OP_FLOOR_DIVIDE:
 		case HP_OP_ROUND_DIVIDE:
 			return term->a > 0;
+		case HP_OP_NUMERIC_OF:
+		case HP_OP_NUMERIC_PLACE:
+			return hp_is_between(term->a, 0, HP_MAX_NUMERIC_SCALE);
 		case HP_OP_LOOK_UP:
 		case HP_OP_RANK:
 		case HP_OP_LOOK_UP_TEXT:
@@ -156,13 +160,33 @@ is_word(const Checker *self, uint32_t term, uint32_t last_source)
 		   self->last_source[term] <= last_source;
 }
 
+/* An earlier stage's table, which nothing else uses. */
 static bool
-step_table_is_sound(const HpProgram *program, uint32_t stage, HpStageStep step)
+claim_table(const HpProgram *program, uint32_t user, uint32_t table,
+			bool is_index, bool *is_used)
 {
-	return step.kind < HP_NUM_STEP_KINDS &&
-		   (!hp_step_has_table(step.kind) ||
-			(step.table < stage &&
-			 program->stages[step.table].header.sink == HP_SINK_INDEX));
+	if (table >= user || is_used[table] ||
+		(program->stages[table].header.sink == HP_SINK_INDEX) != is_index)
+		return false;
+	return is_used[table] = true;
+}
+
+static bool
+tables_are_sound(const HpProgram *program, uint32_t number, bool *is_used)
+{
+	const HpStage *stage = &program->stages[number];
+
+	for (uint32_t i = 0; i < stage->header.nsteps; i++)
+	{
+		HpStageStep step = stage->steps[i];
+
+		if (step.kind >= HP_NUM_STEP_KINDS || step.table > number ||
+			(hp_step_is_join(step.kind) &&
+			 !claim_table(program, number, step.table, true, is_used)))
+			return false;
+	}
+	return !stage->header.takes_stage ||
+		   claim_table(program, number, stage->header.from, false, is_used);
 }
 
 static bool
@@ -202,7 +226,7 @@ stage_is_sound(const HpProgram *program, uint32_t number,
 	const HpStageHeader *header = &stage->header;
 	Checker self = {program, stage, NULL, {0}};
 
-	if (header->from >= (header->takes_stage ? number : ninputs) ||
+	if ((!header->takes_stage && header->from >= ninputs) ||
 		header->nterms > HP_MAX_TERMS || header->nsteps > HP_MAX_STEPS ||
 		header->noutputs > HP_MAX_OUTPUTS || header->sink > HP_SINK_GROUPS ||
 		header->domain > HP_MAX_DOMAIN || header->best > HP_MAX_BEST_ROWS ||
@@ -210,12 +234,7 @@ stage_is_sound(const HpProgram *program, uint32_t number,
 		return false;
 	if (!header->takes_stage)
 		self.input = &inputs[header->from];
-	else if (program->stages[header->from].header.sink == HP_SINK_INDEX)
-		return false;
 
-	for (uint32_t i = 0; i < header->nsteps; i++)
-		if (!step_table_is_sound(program, number, stage->steps[i]))
-			return false;
 	for (uint32_t i = 0; i < header->nterms; i++)
 		if (!term_is_sound(&self, i))
 			return false;
@@ -233,11 +252,14 @@ bool
 hp_program_is_sound(const HpProgram *program, const HpProgramInput *inputs,
 					uint32_t ninputs)
 {
+	bool is_used[HP_MAX_STAGES] = {false};
+
 	if (program->nstages < 1 || program->nstages > HP_MAX_STAGES ||
 		program->stages[program->nstages - 1].header.sink != HP_SINK_ROWS)
 		return false;
 	for (uint32_t i = 0; i < program->nstages; i++)
-		if (!stage_is_sound(program, i, inputs, ninputs))
+		if (!tables_are_sound(program, i, is_used) ||
+			!stage_is_sound(program, i, inputs, ninputs))
 			return false;
 	return true;
 }

@@ -2,16 +2,24 @@
  * columns.c
  *		Read an input's columns and a table's fields, for a tile's rows.
  */
+#include "lib/cpu_memory.h"
 #include "lib/program/cpu.h"
-
-/* For each byte, the places of its bits that are set, one in each byte. */
-static uint64_t places_of_bits[256];
-static pthread_once_t places_once = PTHREAD_ONCE_INIT;
 
 static inline uint32_t
 row_of(const HpTile *tile, size_t i)
 {
 	return tile->positions[0] ? tile->positions[0][i] : tile->first + i;
+}
+
+/* A tile's share of a column is too short for the processor to see a stream. */
+HP_INLINE void
+read_ahead(const HpVector *vector, size_t first)
+{
+	size_t size = (size_t) HP_TILE_ROWS * vector->header.width;
+	const uint8_t *next = vector->data + first * vector->header.width + size;
+
+	for (size_t at = 0; at < size; at += HP_CACHE_LINE)
+		__builtin_prefetch(next + at, 0, 2);
 }
 
 #define READ_CODES(type)                                                       \
@@ -20,7 +28,7 @@ row_of(const HpTile *tile, size_t i)
 		const type *restrict codes = (const type *) vector->data;              \
                                                                                \
 		if (rows != NULL)                                                      \
-			for (size_t i = 0; i < count; i++)                                 \
+			_Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)         \
 				words[i] = (int64_t) (base + codes[rows[i]]);                  \
 		else                                                                   \
 			for (size_t i = 0; i < count; i++)                                 \
@@ -35,6 +43,8 @@ read_codes(const HpVector *vector, const HpTile *tile, uint64_t base,
 	size_t first = tile->first;
 	size_t count = tile->count;
 
+	if (count >= HP_TILE_ROWS / 16)
+		read_ahead(vector, first);
 	if (vector->header.width == 1)
 		READ_CODES(uint8_t);
 	else if (vector->header.width == 2)
@@ -116,16 +126,21 @@ read_entries(const HpVector *vector, const HpTile *tile, const HpTerm *term,
 	for (size_t i = 0; i < count; i++)
 	{
 		HpBytes bytes = hp_vector_bytes(&copy, (uint32_t) words[i], spare);
+
+		__builtin_prefetch(bytes.data);
+		words[i] = hp_text_word(bytes);
+	}
+	for (size_t i = 0; term->op != HP_OP_BYTES && i < count; i++)
+		words[i] = hp_text_word(hp_varlena_data(hp_text(words[i])));
+
+	for (size_t i = 0; !term->is_text && i < count; i++)
+	{
 		bool fault = false;
 
-		if (term->op != HP_OP_BYTES)
-			bytes = hp_varlena_data(bytes);
-		if (term->is_text)
-			words[i] = hp_text_word(bytes);
-		else if (term->op == HP_OP_SCALE)
-			words[i] = hp_numeric_scale(bytes);
-		else
-			words[i] = hp_read_numeric(bytes, (int) term->b, &fault);
+		words[i] =
+			term->op == HP_OP_SCALE ?
+				hp_numeric_scale(hp_text(words[i])) :
+				hp_read_numeric(hp_text(words[i]), (int) term->b, &fault);
 		if (fault)
 			mark_fault(result, count, i);
 	}
@@ -223,27 +238,18 @@ hp_read_leaf(HpWorker *worker, const HpTile *tile, const HpTerm *term,
 	}
 }
 
-static void
-list_places_of_bits(void)
-{
-	for (int byte = 0; byte < 256; byte++)
-		for (int bit = 7; bit >= 0; bit--)
-			if (byte >> bit & 1)
-				places_of_bits[byte] = places_of_bits[byte] << 8 | bit;
-}
-
 #define TEST_CODES(type)                                                       \
 	for (size_t i = 0; i < count; i++)                                         \
 	holds[i] = (type) (((const type *) vector->data)[first + i] -              \
 					   (type) low) <= (type) (high - low)
 
-/* Whole rounds of eight places are written, so "chosen" has room for a tile. */
 static HP_VECTORIZED uint32_t
 select_codes(const HpVector *vector, size_t first, size_t count, uint64_t low,
 			 uint64_t high, uint32_t *restrict chosen)
 {
-	uint8_t holds[HP_TILE_ROWS + 8];
-	uint32_t found = 0;
+	uint8_t holds[HP_TILE_FLAGS];
+
+	read_ahead(vector, first);
 
 	if (vector->header.width == 1)
 		TEST_CODES(uint8_t);
@@ -251,20 +257,7 @@ select_codes(const HpVector *vector, size_t first, size_t count, uint64_t low,
 		TEST_CODES(uint16_t);
 	else
 		TEST_CODES(uint32_t);
-	memset(holds + count, 0, 8);
-
-	for (uint32_t i = 0; i < count; i += 8)
-	{
-		uint32_t bits = hp_eight_bytes(holds + i) * 0x0102040810204080 >> 56;
-		const uint8_t *places = (const uint8_t *) &places_of_bits[bits];
-		uint32_t *restrict next = chosen + found;
-
-#pragma GCC unroll 1
-		for (int k = 0; k < 8; k++)
-			next[k] = i + places[k];
-		found += __builtin_popcount(bits);
-	}
-	return found;
+	return hp_list_chosen(holds, count, chosen);
 }
 
 /*
@@ -295,11 +288,13 @@ hp_select_by_codes(const HpStage *stage, const HpTile *tile, uint32_t term,
 	high = high > header->highest_code ? header->highest_code : high;
 	if (low > high)
 		return 0;
+	if (header->nulls_at == HP_NO_PART && low == 0 &&
+		high == header->highest_code)
+		return tile->count;
 	if (header->nulls_at != HP_NO_PART || tile->positions[0] != NULL ||
 		header->width == 0 || header->width == 8)
 		return HP_NO_ROW;
 
-	pthread_once(&places_once, list_places_of_bits);
 	return select_codes(&tile->vectors[column->a], tile->first, tile->count,
 						(uint64_t) low, (uint64_t) high, chosen);
 }

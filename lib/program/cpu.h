@@ -18,6 +18,7 @@
 #include "lib/program/run.h"
 
 #define HP_TILE_ROWS 1024
+#define HP_TILE_FLAGS (HP_TILE_ROWS + 8) /* they are read eight at a time */
 #define HP_NO_ROW UINT32_MAX
 
 /* How many rows ahead a loop asks for memory that it will need. */
@@ -69,10 +70,13 @@ typedef struct HpIndex
 typedef struct HpStageTable
 {
 	HpArena arena;
-	uint32_t last_user; /* a stage */
-	bool needs_rows;	/* else only whether a key is there */
+	size_t bytes; /* with its stage's scratch */
+	uint32_t parts;
+	uint32_t part;	 /* the current one */
+	bool needs_rows; /* else only whether a key is there */
 	bool needs_null_keys;
 
+	bool is_made;
 	uint32_t nblocks;
 	HpBlock **blocks;
 	int64_t worst_key; /* of the best rows */
@@ -120,16 +124,22 @@ typedef struct HpWorker
 	HpStageFigures figures;
 } HpWorker;
 
-/* A run, as all of its threads see it. */
+/* A run, as all of its stages and threads see it. */
+typedef struct HpRunState
+{
+	atomic_int verdict;
+	pthread_mutex_t mutex; /* for the arenas and the rest */
+	size_t memory_used;
+	HpStageTable *largest; /* when memory ran out, or NULL */
+} HpRunState;
+
+/* A stage at work. */
 struct HpMachine
 {
 	HpProgramRun *run;
-	atomic_int verdict;
-	pthread_mutex_t mutex; /* for the arenas and the next */
-	size_t memory_used;
+	HpRunState *state;
 	HpStageTable *tables;
 
-	/* These are for the current stage. */
 	const HpStage *stage;
 	HpStageTable *table;
 	HpArena scratch;
@@ -166,8 +176,8 @@ extern void hp_stop(HpMachine *machine, HpVerdict verdict);
 static inline bool
 hp_has_stopped(const HpMachine *machine)
 {
-	return atomic_load_explicit(&machine->verdict, memory_order_relaxed) !=
-		   HP_VERDICT_DONE;
+	return atomic_load_explicit(&machine->state->verdict,
+								memory_order_relaxed) != HP_VERDICT_DONE;
 }
 
 /* Each of these stops the machine and returns NULL if there is too little. */
@@ -187,6 +197,19 @@ extern void hp_share_out(HpMachine *machine, uint32_t count,
 /* A serial for a tile whose rows are new. */
 extern uint64_t hp_next_serial(HpWorker *worker);
 
+/* sweep.c */
+
+/* False if the machine has stopped. */
+extern bool hp_begin_stage(HpMachine *machine);
+
+/* Pass the stage's rows through the tables' current parts. */
+extern void hp_sweep_source(HpMachine *machine);
+
+/* The same for what a step returns of its table, whose matches it forgets. */
+extern void hp_sweep_epilogue(HpMachine *machine, uint32_t step);
+
+extern void hp_finish_stage(HpMachine *machine, HpStageFigures *figures);
+
 /* terms.c, columns.c */
 
 extern const HpRegister *hp_evaluate(HpWorker *worker, const HpTile *tile,
@@ -196,7 +219,11 @@ extern const HpRegister *hp_evaluate(HpWorker *worker, const HpTile *tile,
 extern const HpRegister *hp_evaluate_soundly(HpWorker *worker,
 											 const HpTile *tile, uint32_t term);
 
-/* List the rows for which a term is true, and return their number. */
+/* List the rows whose flag is 1, and return their number. */
+extern uint32_t hp_list_chosen(uint8_t *flags, uint32_t count,
+							   uint32_t *chosen);
+
+/* The same for a term that is true.  If all rows are chosen, none is listed. */
 extern uint32_t hp_select(HpWorker *worker, const HpTile *tile, uint32_t term,
 						  uint32_t *chosen);
 

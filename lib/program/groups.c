@@ -18,6 +18,13 @@
 #define FIRST_SLOT_BITS 12
 #define MAX_SLOT_BITS 32
 
+/*
+ * Neighbouring rows of a few groups would each wait for the other's sum to be
+ * stored.  So such a group has several copies, which rows take in turn.
+ */
+#define COPY_BITS 2
+#define FEW_GROUPS 128
+
 /* One thread merges about so many groups at a time. */
 #define MERGE_ROWS 8192
 
@@ -33,6 +40,7 @@ typedef struct Groups
 	const HpStage *stage;
 	uint32_t nkeys;
 	uint32_t width;
+	int copy_bits;
 	bool has_plain_key; /* one word */
 
 	HpBlock *list;
@@ -130,15 +138,16 @@ resize(HpMachine *machine, Groups *self, int bits)
 static bool
 add_whole_domain(HpMachine *machine, Groups *self, uint32_t domain)
 {
-	if (!make_room_for_blocks(machine, self, domain))
+	self->copy_bits = domain > 1 && domain <= FEW_GROUPS ? COPY_BITS : 0;
+	if (!make_room_for_blocks(machine, self, domain << self->copy_bits))
 		return false;
-	for (uint32_t key = 0; key < domain; key++)
+	for (uint32_t group = 0; group < domain << self->copy_bits; group++)
 	{
 		int64_t *row = add_group(machine, self);
 
 		if (row == NULL)
 			return false;
-		row[0] = key;
+		row[0] = group >> self->copy_bits;
 	}
 	return true;
 }
@@ -256,8 +265,15 @@ find_groups(HpMachine *machine, Groups *self, bool is_plain, size_t count,
 
 	for (size_t i = 0; i < count; i++)
 	{
-		Slot *slot = find_slot(self, is_plain, hashes[i] >> 32, i);
+		Slot *slot;
 
+		/* Rows often come in the order of their keys. */
+		if (is_plain && i > 0 && self->keys[0][i] == self->keys[0][i - 1])
+		{
+			rows[i] = rows[i - 1];
+			continue;
+		}
+		slot = find_slot(self, is_plain, hashes[i] >> 32, i);
 		if (slot->group != 0)
 		{
 			rows[i] = row_of(self, slot->group - 1);
@@ -272,23 +288,30 @@ find_groups(HpMachine *machine, Groups *self, bool is_plain, size_t count,
 	return true;
 }
 
-static bool
+static HP_VECTORIZED bool
 find_in_domain(HpMachine *machine, const Groups *self, size_t count,
 			   int64_t **restrict rows)
 {
 	const int64_t *restrict keys = self->keys[0];
 	const Groups copy = *self;
+	int64_t *first = row_of(self, 0);
 	uint64_t highest = 0;
 
 	for (size_t i = 0; i < count; i++)
 		highest = (uint64_t) keys[i] > highest ? (uint64_t) keys[i] : highest;
-	if (highest >= self->count)
+	if (highest >= self->stage->header.domain)
 	{
 		hp_stop(machine, HP_VERDICT_FAULT);
 		return false;
 	}
-	for (size_t i = 0; i < count; i++)
-		rows[i] = row_of(&copy, keys[i]);
+	if (self->copy_bits == 0)
+		for (size_t i = 0; i < count; i++)
+			rows[i] = row_of(&copy, keys[i]);
+	else
+		for (size_t i = 0; i < count; i++)
+			rows[i] = first +
+					  (uint32_t) (keys[i] << COPY_BITS | i % (1 << COPY_BITS)) *
+						  (size_t) copy.width;
 	return true;
 }
 
@@ -417,6 +440,12 @@ merge_domain_block(void *argument, uint32_t number)
 		if (block != NULL)
 			block->count = 0;
 	}
+	for (uint32_t group = 0; first->copy_bits > 0 && group < first->count;
+		 group++)
+		if (group % (1 << COPY_BITS) != 0)
+			merge_groups(machine, first,
+						 row_of(first, group >> COPY_BITS << COPY_BITS),
+						 row_of(first, group));
 }
 
 /* A group that is being merged. */
@@ -528,7 +557,7 @@ finish(HpMachine *machine)
 	while (count >> merge.range_bits > MERGE_ROWS)
 		merge.range_bits++;
 
-	if (count > groups_of(machine, 0)->count && domain > 0)
+	if (domain > 0)
 		hp_share_out(machine, (domain - 1) / BLOCK_ROWS + 1, merge_domain_block,
 					 machine);
 	else if (count > groups_of(machine, 0)->count)

@@ -63,7 +63,8 @@ find(const HpIndex index, const HpRegister *keys, size_t count,
 {
 	uint64_t slots[HP_TILE_ROWS + HP_PREFETCH_ROWS];
 	bool is_large = index.nslots > CACHED_SLOTS;
-	uint32_t found = 0;
+	uint8_t is_full[HP_TILE_FLAGS];
+	uint32_t found;
 
 	if (index.is_hashed)
 		for (size_t i = 0; i < count; i++)
@@ -80,10 +81,10 @@ find(const HpIndex index, const HpRegister *keys, size_t count,
 	{
 		if (is_large)
 			__builtin_prefetch(&index.words[slots[i + HP_PREFETCH_ROWS] / 32]);
-		chosen[found] = i;
-		found += index.words[slots[i] / 32].bits >> slots[i] % 32 & 1;
+		is_full[i] = index.words[slots[i] / 32].bits >> slots[i] % 32 & 1;
 	}
-	for (size_t i = 0; ranks != NULL && i < found; i++)
+	found = hp_list_chosen(is_full, count, chosen);
+	for (size_t i = 0; i < found; i++)
 		ranks[i] =
 			rank_of(index.words[slots[chosen[i]] / 32], slots[chosen[i]]);
 	return found;

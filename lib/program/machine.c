@@ -10,6 +10,7 @@
 typedef struct HpAllocation
 {
 	LIST_ENTRY(HpAllocation) link;
+	HpStageTable *owner;
 	size_t size;
 	_Alignas(16) char data[];
 } HpAllocation;
@@ -26,7 +27,18 @@ hp_stop(HpMachine *machine, HpVerdict verdict)
 {
 	int running = HP_VERDICT_DONE;
 
-	atomic_compare_exchange_strong(&machine->verdict, &running, verdict);
+	atomic_compare_exchange_strong(&machine->state->verdict, &running, verdict);
+}
+
+static HpStageTable *
+largest_table(const HpMachine *machine)
+{
+	HpStageTable *largest = machine->table;
+
+	for (uint32_t i = 0; i < machine->run->program->nstages; i++)
+		if (machine->tables[i].bytes > largest->bytes)
+			largest = &machine->tables[i];
+	return largest;
 }
 
 bool
@@ -35,12 +47,15 @@ hp_count_memory(HpMachine *machine, size_t size)
 	HpProgramRun *run = machine->run;
 	bool fits;
 
-	pthread_mutex_lock(&machine->mutex);
-	fits = size <= run->memory - machine->memory_used;
-	machine->memory_used += fits ? size : 0;
-	if (machine->memory_used > run->peak_memory)
-		run->peak_memory = machine->memory_used;
-	pthread_mutex_unlock(&machine->mutex);
+	pthread_mutex_lock(&machine->state->mutex);
+	fits = size <= run->memory - machine->state->memory_used;
+	machine->state->memory_used += fits ? size : 0;
+	machine->table->bytes += size;
+	if (!fits && machine->state->largest == NULL)
+		machine->state->largest = largest_table(machine);
+	if (machine->state->memory_used > run->peak_memory)
+		run->peak_memory = machine->state->memory_used;
+	pthread_mutex_unlock(&machine->state->mutex);
 
 	if (!fits)
 		hp_stop(machine, HP_VERDICT_NO_MEMORY);
@@ -62,10 +77,11 @@ hp_arena_take(HpMachine *machine, HpArena *arena, size_t size)
 		return NULL;
 	}
 
+	allocation->owner = machine->table;
 	allocation->size = size;
-	pthread_mutex_lock(&machine->mutex);
+	pthread_mutex_lock(&machine->state->mutex);
 	LIST_INSERT_HEAD(arena, allocation, link);
-	pthread_mutex_unlock(&machine->mutex);
+	pthread_mutex_unlock(&machine->state->mutex);
 	return allocation->data;
 }
 
@@ -83,10 +99,11 @@ hp_arena_give_back(HpMachine *machine, void *memory)
 	HpAllocation *allocation =
 		(HpAllocation *) ((char *) memory - offsetof(HpAllocation, data));
 
-	pthread_mutex_lock(&machine->mutex);
+	pthread_mutex_lock(&machine->state->mutex);
 	LIST_REMOVE(allocation, link);
-	machine->memory_used -= allocation->size;
-	pthread_mutex_unlock(&machine->mutex);
+	machine->state->memory_used -= allocation->size;
+	allocation->owner->bytes -= allocation->size;
+	pthread_mutex_unlock(&machine->state->mutex);
 	hp_cpu_engine.release(allocation);
 }
 

@@ -59,6 +59,11 @@
 	OP(ROUND_TO_FLOAT4, "ww", hp_round_to_float4(x, fault)) \
 	OP(ROUND_TO_INTEGER, "ww", hp_float_to_integer(x, fault)) \
 	\
+	/* These take a whole numeric, and a scale for a. */ \
+	OP(NUMERIC_OF, "wt", hp_read_numeric(hp_varlena_data(hp_text(x)), a, fault)) \
+	OP(NUMERIC_PLACE, "wt", hp_saturate(hp_numeric_place(hp_varlena_data(hp_text(x)), a))) \
+	OP(SCALE_OF, "wt", hp_numeric_scale(hp_varlena_data(hp_text(x)))) \
+	\
 	OP(MONTH_OF_DAY, "ww", hp_month_of_day(x)) \
 	OP(FIRST_DAY, "ww", hp_first_day_of_month(x)) \
 	\

@@ -4,7 +4,11 @@
  *
  * A program is a row of stages.  Each takes the rows of an input or of an
  * earlier stage, passes them through its steps, and leaves a table of rows in
- * its sink.  The last stage's table is the result.
+ * its sink.  The last stage's table is the result, and every other has one
+ *user.
+ *
+ * A table that does not fit in memory is made and used a part at a time.  Its
+ * stage, and a stage that joins with it, have a step that picks a part's rows.
  *
  * Steps and sinks get their values from terms.  A term's value is a 64-bit word
  * or a text, and an engine knows no other types: the backend has turned
@@ -32,7 +36,7 @@
 typedef enum HpStepKind
 {
 	HP_STEP_FILTER,
-	HP_STEP_SIFT, /* a filter: drop rows whose key cannot be in the table */
+	HP_STEP_PART, /* keeps the rows whose key is in a table's current part */
 
 	/* Joins.  The stage's rows are on the left, and the table on the right. */
 	HP_STEP_INNER,
@@ -56,7 +60,7 @@ typedef struct HpStageStep
 	uint16_t kind;		/* an HpStepKind */
 	uint16_t term;		/* a filter's condition, or the key */
 	uint16_t condition; /* what else a match must meet, or HP_NO_TERM */
-	uint16_t table;		/* an earlier stage, which ends in HP_SINK_INDEX */
+	uint16_t table;		/* a stage; for a join, one that ends in an index */
 } HpStageStep;
 
 typedef enum HpStageSink
@@ -132,13 +136,14 @@ typedef struct HpProgram
 /* What a stage did: the rows that it took, and those that left each step. */
 typedef struct HpStageFigures
 {
-	uint64_t rows[HP_MAX_STEPS + 1];
+	uint64_t rows[HP_MAX_STEPS + 1]; /* in all passes together */
+	uint64_t parts;					 /* of its table */
 } HpStageFigures;
 
 static inline bool
-hp_step_has_table(HpStepKind kind)
+hp_step_is_join(HpStepKind kind)
 {
-	return kind != HP_STEP_FILTER;
+	return kind >= HP_STEP_INNER;
 }
 
 /* Does it return rows of its table once all of the stage's have passed? */

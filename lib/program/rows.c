@@ -72,6 +72,19 @@ admit(Rows *self, uint32_t capacity, int64_t key)
 	return true;
 }
 
+/* If the rows come worst first, each is admitted, and soon outdone. */
+static void
+drop_outdone(const Rows *self, HpBlock *block, size_t width)
+{
+	uint32_t kept = 0;
+
+	for (size_t i = 0; i < block->count; i++)
+		if (block->words[i * width + width - 1] <= self->best[0])
+			memmove(block->words + kept++ * width, block->words + i * width,
+					width * sizeof(int64_t));
+	block->count = kept;
+}
+
 static void
 take_best(HpWorker *worker, const HpTile *tile, Rows *self)
 {
@@ -87,6 +100,9 @@ take_best(HpWorker *worker, const HpTile *tile, Rows *self)
 			chosen[count++] = i;
 	if (count == 0)
 		return;
+	if (self->blocks != NULL &&
+		self->blocks->count + count > self->blocks->capacity)
+		drop_outdone(self, self->blocks, width);
 	rows = hp_write_rows(worker, tile, chosen, count, width,
 						 &worker->machine->table->arena, &self->blocks);
 	for (size_t i = 0; rows != NULL && i < count; i++)
@@ -184,6 +200,7 @@ place_shares(Export *self)
 	uint32_t nblocks = machine->table->nblocks;
 	Share next = {0};
 
+	machine->run->result_rows = 0;
 	for (uint32_t i = 0; i < nblocks; i++)
 		machine->run->result_rows += self->shares[i].rows;
 	next.bytes = machine->run->result_rows *

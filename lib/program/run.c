@@ -1,281 +1,168 @@
 /*
  * run.c
- *		Run a program's stages in turn, each on all threads.
+ *		Make each of a program's tables when it is needed, whole or in parts.
+ *
+ * Every table is first tried whole.  If memory runs out, the largest is split
+ * into twice as many parts and the run starts over.  A stage then passes its
+ * rows once for each combination of its tables' parts, all into one sink.
+ * Nothing is written to disk, since the inputs can be read again.
  */
 #include "lib/program/cpu.h"
 
-/* Threads claim so many rows at a time, or a block of a table. */
-#define CLAIM_ROWS (1 << HP_SPAN_INDEX_BITS)
+/* For all tables' parts multiplied.  Past this, stock nodes do better. */
+#define MAX_PASSES 64
 
-/* One pass over a stage's source, or over the table of a step's epilogue. */
-typedef struct Sweep
-{
-	HpMachine *machine;
-	void (*feed)(HpWorker *worker, const struct Sweep *sweep, uint32_t claim);
-	uint32_t step;
-	uint32_t nclaims;
-	atomic_uint next;
-} Sweep;
+#define NO_TABLE UINT32_MAX
 
+static void make_table(const HpMachine *user, uint32_t number);
+
+/* The stage whose table a source is, or NO_TABLE. */
 static uint32_t
-at_most(uint64_t value, uint64_t limit)
+table_of_source(const HpStage *stage, uint32_t source)
 {
-	return (uint32_t) (value < limit ? value : limit);
-}
-
-static uint32_t
-count_claims(uint64_t rows)
-{
-	return (uint32_t) ((rows + CLAIM_ROWS - 1) / CLAIM_ROWS);
+	if (source == 0)
+		return stage->header.takes_stage ? stage->header.from : NO_TABLE;
+	return hp_step_is_join(stage->steps[source - 1].kind) ?
+			   stage->steps[source - 1].table :
+			   NO_TABLE;
 }
 
 static void
-feed_tiles(HpWorker *worker, HpTile tile, uint32_t end)
+drop_table(HpMachine *machine, HpStageTable *table)
 {
-	const uint32_t *no_positions = NULL;
+	hp_arena_clear(machine, &table->arena);
+	table->index = (HpIndex){0};
+	table->nblocks = 0;
+	table->is_made = false;
+}
 
-	tile.positions = &no_positions;
-	for (; tile.first < end && !hp_has_stopped(worker->machine);
-		 tile.first += tile.count)
+/*
+ * Pass the rows through the first "nsources" in all of their parts.  Only then
+ * does a step know which rows of its table's current part have no match.
+ */
+static void
+pass_through(HpMachine *machine, uint32_t nsources)
+{
+	uint32_t number;
+	HpStageTable *table;
+
+	while (nsources > 0 &&
+		   table_of_source(machine->stage, nsources - 1) == NO_TABLE)
+		nsources--;
+	if (nsources == 0)
 	{
-		tile.count = at_most(end - tile.first, HP_TILE_ROWS);
-		tile.serial = hp_next_serial(worker);
-		hp_pass(worker, &tile, 0);
+		hp_sweep_source(machine);
+		return;
+	}
+
+	number = table_of_source(machine->stage, nsources - 1);
+	table = &machine->tables[number];
+	for (table->part = 0;
+		 table->part < table->parts && !hp_has_stopped(machine); table->part++)
+	{
+		if (!table->is_made)
+			make_table(machine, number);
+		if (!hp_has_stopped(machine))
+			pass_through(machine, nsources - 1);
+		if (nsources > 1 &&
+			hp_step_has_epilogue(machine->stage->steps[nsources - 2].kind))
+			hp_sweep_epilogue(machine, nsources - 2);
+		if (table->parts > 1)
+			drop_table(machine, table);
 	}
 }
 
 static void
-feed_input(HpWorker *worker, const Sweep *sweep, uint32_t claim)
+make_table(const HpMachine *user, uint32_t number)
 {
-	const HpProgramInput *input =
-		&sweep->machine->run->inputs[worker->stage->header.from];
-	uint32_t number = claim * CLAIM_ROWS;
-	uint32_t end = at_most((uint64_t) number + CLAIM_ROWS, input->rows.rows);
+	const HpStage *stage = &user->run->program->stages[number];
+	HpMachine machine = {.run = user->run,
+						 .state = user->state,
+						 .tables = user->tables,
+						 .stage = stage,
+						 .table = &user->tables[number]};
 
-	for (const HpSpan *span = hp_find_span(&input->rows, number); number < end;
-		 span++)
+	if (hp_begin_stage(&machine))
+		pass_through(&machine, stage->header.nsteps + 1);
+	for (uint32_t source = 0; source <= stage->header.nsteps; source++)
+		if (table_of_source(stage, source) != NO_TABLE)
+			drop_table(&machine,
+					   &machine.tables[table_of_source(stage, source)]);
+
+	if (!hp_has_stopped(&machine))
+		hp_finish_stage(&machine, &machine.run->figures[number]);
+	hp_arena_clear(&machine, &machine.scratch);
+	machine.table->is_made = true;
+}
+
+/* Learn what each table has to offer. */
+static void
+find_needs(const HpProgram *program, HpStageTable *tables)
+{
+	for (uint32_t number = 0; number < program->nstages; number++)
 	{
-		uint32_t count = at_most(span[1].start, end) - number;
-		HpTile tile = {.vectors = hp_span_vectors(&input->rows, span),
-					   .codes = input->codes +
-								(size_t) span->segment * input->rows.ncolumns,
-					   .first = span->row + (number - span->start)};
+		const HpStage *stage = &program->stages[number];
 
-		feed_tiles(worker, tile, tile.first + count);
-		number += count;
+		tables[number] = (HpStageTable){
+			.parts = 1, .needs_rows = stage->header.noutputs > 0};
+		for (uint32_t i = 0; i < stage->header.nsteps; i++)
+		{
+			HpStageStep step = stage->steps[i];
+
+			if (!hp_step_is_join(step.kind))
+				continue;
+			tables[step.table].needs_null_keys =
+				hp_step_has_epilogue(step.kind);
+			tables[step.table].needs_rows |= step.kind != HP_STEP_SEMI &&
+											 step.kind != HP_STEP_ANTI &&
+											 step.kind != HP_STEP_MARK;
+		}
 	}
 }
 
-static void
-feed_block(HpWorker *worker, const Sweep *sweep, uint32_t claim)
-{
-	const HpBlock *block =
-		sweep->machine->tables[worker->stage->header.from].blocks[claim];
-
-	feed_tiles(worker, (HpTile){.rows = block->words}, block->count);
-}
-
-static const HpIndex *
-index_of_step(const HpMachine *machine, uint32_t step)
-{
-	return &machine->tables[machine->stage->steps[step].table].index;
-}
-
-static void
-feed_epilogue(HpWorker *worker, const Sweep *sweep, uint32_t claim)
-{
-	uint32_t end = at_most((claim + (uint64_t) 1) * CLAIM_ROWS,
-						   index_of_step(sweep->machine, sweep->step)->count);
-
-	for (uint32_t row = claim * CLAIM_ROWS; row < end; row += HP_TILE_ROWS)
-		hp_pass_epilogue(worker, sweep->step, row,
-						 at_most(end - row, HP_TILE_ROWS));
-}
-
-/* NULL if there is too little memory. */
-static HpWorker *
-find_worker(HpMachine *machine, uint32_t number)
-{
-	const HpStage *stage = machine->stage;
-	HpWorker *worker = machine->workers[number];
-
-	if (worker != NULL)
-		return worker;
-	worker = hp_arena_take_zeroes(machine, &machine->scratch, sizeof(HpWorker));
-	if (worker == NULL)
-		return NULL;
-	worker->machine = machine;
-	worker->stage = stage;
-	worker->registers = hp_arena_take(
-		machine, &machine->scratch, stage->header.nterms * sizeof(HpRegister));
-	if (worker->registers == NULL || !hp_prepare_steps(worker) ||
-		(worker->sink = hp_sink_of(stage)->begin(worker)) == NULL)
-		return NULL;
-
-	for (uint32_t i = 0; i < stage->header.nterms; i++)
-		worker->registers[i].serial = 0;
-	return machine->workers[number] = worker;
-}
-
-static void
-take_claims(void *argument, uint32_t number)
-{
-	Sweep *sweep = argument;
-	HpWorker *worker;
-
-	for (uint32_t claim; !hp_has_stopped(sweep->machine) &&
-						 (claim = sweep->next++) < sweep->nclaims;)
-		if ((worker = find_worker(sweep->machine, number)) != NULL)
-			sweep->feed(worker, sweep, claim);
-}
-
-static void
-run_sweep(Sweep *sweep)
-{
-	HpMachine *machine = sweep->machine;
-
-	hp_share_out(machine, at_most(sweep->nclaims, machine->run->threads),
-				 take_claims, sweep);
-}
-
-/* No row gets past a join that needs a match in an empty table. */
 static bool
-source_is_in_vain(const HpMachine *machine)
+can_be_split(const HpProgram *program, uint32_t number)
 {
-	const HpStage *stage = machine->stage;
+	const HpStage *stage = &program->stages[number];
 
-	for (uint32_t i = 0; i < stage->header.nsteps; i++)
-	{
-		HpStepKind kind = stage->steps[i].kind;
-
-		if (kind == HP_STEP_FILTER || index_of_step(machine, i)->count > 0)
-			continue;
-		if (kind != HP_STEP_LEFT && kind != HP_STEP_FULL &&
-			kind != HP_STEP_ANTI && kind != HP_STEP_MARK)
+	for (uint32_t i = 0;
+		 number + 1 < program->nstages && i < stage->header.nsteps; i++)
+		if (stage->steps[i].kind == HP_STEP_PART &&
+			stage->steps[i].table == number)
 			return true;
-	}
 	return false;
-}
-
-static void
-sweep_source(HpMachine *machine)
-{
-	const HpStageHeader *header = &machine->stage->header;
-	Sweep sweep = {.machine = machine,
-				   .feed = header->takes_stage ? feed_block : feed_input};
-
-	sweep.nclaims =
-		header->takes_stage ?
-			machine->tables[header->from].nblocks :
-			count_claims(machine->run->inputs[header->from].rows.rows);
-	run_sweep(&sweep);
-}
-
-static void
-prepare_stage(HpMachine *machine)
-{
-	const HpStage *stage = machine->stage;
-
-	machine->workers = hp_arena_take_zeroes(
-		machine, &machine->scratch, machine->run->threads * sizeof(HpWorker *));
-
-	memset(machine->is_read, false, sizeof(machine->is_read));
-	machine->is_read[0] = true;
-	for (uint32_t i = 0; i < stage->header.nterms; i++)
-		if (stage->terms[i].op == HP_OP_FIELD ||
-			stage->terms[i].op == HP_OP_HAS_ROW)
-			machine->is_read[stage->terms[i].b] = true;
-
-	for (uint32_t i = 0; i < stage->header.nsteps; i++)
-		if (hp_step_has_epilogue(stage->steps[i].kind))
-			machine->is_matched[i] = hp_arena_take_zeroes(
-				machine, &machine->scratch, index_of_step(machine, i)->count);
-}
-
-static void
-run_stage(HpMachine *machine, HpStageFigures *figures)
-{
-	const HpStage *stage = machine->stage;
-
-	/* Even without rows there is a worker, so that there is a first group. */
-	prepare_stage(machine);
-	if (hp_has_stopped(machine) || find_worker(machine, 0) == NULL)
-		return;
-
-	if (!source_is_in_vain(machine))
-		sweep_source(machine);
-	for (uint32_t i = 0; i < stage->header.nsteps; i++)
-		if (hp_step_has_epilogue(stage->steps[i].kind))
-			run_sweep(&(Sweep){
-				.machine = machine,
-				.feed = feed_epilogue,
-				.step = i,
-				.nclaims = count_claims(index_of_step(machine, i)->count)});
-	if (hp_has_stopped(machine))
-		return;
-
-	for (int i = 0; i < machine->run->threads; i++)
-		for (uint32_t step = 0;
-			 machine->workers[i] != NULL && step <= stage->header.nsteps;
-			 step++)
-			figures->rows[step] += machine->workers[i]->figures.rows[step];
-	hp_sink_of(stage)->finish(machine);
-}
-
-/* Learn what each table has to offer, and for how long. */
-static void
-find_uses(HpMachine *machine, uint32_t number)
-{
-	const HpStage *stage = &machine->run->program->stages[number];
-
-	if (stage->header.takes_stage)
-		machine->tables[stage->header.from].last_user = number;
-	machine->tables[number].last_user = UINT32_MAX;
-	machine->tables[number].needs_rows = stage->header.noutputs > 0;
-
-	for (uint32_t i = 0; i < stage->header.nsteps; i++)
-	{
-		HpStageStep step = stage->steps[i];
-		HpStageTable *table;
-
-		if (!hp_step_has_table(step.kind))
-			continue;
-		table = &machine->tables[step.table];
-		table->last_user = number;
-		table->needs_null_keys |= hp_step_has_epilogue(step.kind);
-		table->needs_rows |=
-			step.kind != HP_STEP_SIFT && step.kind != HP_STEP_SEMI &&
-			step.kind != HP_STEP_ANTI && step.kind != HP_STEP_MARK;
-	}
 }
 
 HpVerdict
 hp_cpu_run_program(HpProgramRun *run)
 {
 	const HpProgram *program = run->program;
+	uint32_t last = program->nstages - 1;
 	HpStageTable tables[HP_MAX_STAGES];
-	HpMachine machine = {
-		.run = run, .mutex = PTHREAD_MUTEX_INITIALIZER, .tables = tables};
 
-	memset(tables, 0, program->nstages * sizeof(HpStageTable));
-	for (uint32_t i = 0; i < program->nstages; i++)
-		find_uses(&machine, i);
-
-	for (uint32_t i = 0; i < program->nstages && !hp_has_stopped(&machine); i++)
+	find_needs(program, tables);
+	for (int passes = 1;; passes *= 2)
 	{
-		machine.stage = &program->stages[i];
-		machine.table = &tables[i];
-		run_stage(&machine, &run->figures[i]);
-		hp_arena_clear(&machine, &machine.scratch);
-		for (uint32_t earlier = 0; earlier < i; earlier++)
-			if (tables[earlier].last_user == i)
-				hp_arena_clear(&machine, &tables[earlier].arena);
-	}
-	if (!hp_has_stopped(&machine))
-		hp_export_result(&machine);
+		HpRunState state = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+		HpMachine machine = {.run = run,
+							 .state = &state,
+							 .tables = tables,
+							 .stage = &program->stages[last],
+							 .table = &tables[last]};
 
-	hp_arena_clear(&machine, &machine.scratch);
-	for (uint32_t i = 0; i < program->nstages; i++)
-		hp_arena_clear(&machine, &tables[i].arena);
-	return machine.verdict;
+		make_table(&machine, last);
+		if (!hp_has_stopped(&machine))
+			hp_export_result(&machine);
+		hp_arena_clear(&machine, &machine.scratch);
+		drop_table(&machine, machine.table);
+
+		if (state.verdict != HP_VERDICT_NO_MEMORY || passes == MAX_PASSES ||
+			state.largest == NULL ||
+			!can_be_split(program, state.largest - tables))
+			return state.verdict;
+		state.largest->parts *= 2;
+		memset(run->figures, 0, program->nstages * sizeof(HpStageFigures));
+		for (uint32_t i = 0; i <= last; i++)
+			tables[i].bytes = 0;
+	}
 }

@@ -55,8 +55,7 @@ hp_prepare_steps(HpWorker *worker)
 	{
 		size_t size =
 			sizeof(HpStepSpace) +
-			(hp_step_has_table(worker->stage->steps[i].kind) ? sizeof(Probe) :
-															   0);
+			(hp_step_is_join(worker->stage->steps[i].kind) ? sizeof(Probe) : 0);
 		HpStepSpace *space;
 		uint32_t *buffer;
 
@@ -324,15 +323,8 @@ join_tile(const Join *join)
 	HpStepKind kind = join->step.kind;
 	Probe *probe = join->probe;
 	uint32_t rows = join->tile->count;
-	uint32_t count = hp_index_find(join->index, keys, rows, probe->left,
-								   kind == HP_STEP_SIFT ? NULL : probe->right);
-
-	if (kind == HP_STEP_SIFT)
-	{
-		pass_chosen(join->worker, join->tile, join->number, probe->left, NULL,
-					count);
-		return;
-	}
+	uint32_t count =
+		hp_index_find(join->index, keys, rows, probe->left, probe->right);
 
 	if (join->index->is_hashed)
 		memcpy(probe->keys, keys->words, rows * sizeof(int64_t));
@@ -348,6 +340,30 @@ join_tile(const Join *join)
 					rows);
 	else if (tracks_left(kind))
 		pass_by_match(join, kind == HP_STEP_SEMI);
+}
+
+/* A NULL key is in the first part.  Each table has a hash of its own. */
+static uint32_t
+select_part(HpWorker *worker, const HpTile *tile, HpStageStep step,
+			uint32_t *chosen)
+{
+	const HpStageTable *table = &worker->machine->tables[step.table];
+	uint64_t salt = hp_stir(0, step.table + 1);
+	const HpRegister *keys;
+	uint32_t count = 0;
+
+	if (table->parts == 1)
+		return tile->count;
+	keys = hp_evaluate_soundly(worker, tile, step.term);
+	for (uint32_t i = 0; i < tile->count; i++)
+	{
+		bool is_null = keys->marks != NULL && keys->marks[i] != 0;
+		uint64_t hash = is_null ? 0 : hp_stir(salt, keys->words[i]) >> 32;
+
+		chosen[count] = i;
+		count += hash * table->parts >> 32 == table->part;
+	}
+	return count;
 }
 
 void
@@ -369,6 +385,10 @@ hp_pass(HpWorker *worker, const HpTile *tile, uint32_t step)
 		pass_chosen(
 			worker, tile, step, space->chosen, NULL,
 			hp_select(worker, tile, stage->steps[step].term, space->chosen));
+	else if (stage->steps[step].kind == HP_STEP_PART)
+		pass_chosen(
+			worker, tile, step, space->chosen, NULL,
+			select_part(worker, tile, stage->steps[step], space->chosen));
 	else
 		join_tile(
 			&(Join){worker, tile, step, stage->steps[step],

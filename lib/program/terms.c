@@ -7,7 +7,12 @@
 /* The serial of a register that is right for every tile. */
 #define LASTING UINT64_MAX
 
+typedef uint32_t Places __attribute__((vector_size(8 * sizeof(uint32_t))));
+
 static const uint8_t no_marks[HP_TILE_ROWS];
+
+/* For each byte, the places of its bits that are set. */
+static Places places_of_bits[256];
 
 static inline const uint8_t *
 marks_of(const HpRegister *values)
@@ -161,30 +166,59 @@ hp_evaluate_soundly(HpWorker *worker, const HpTile *tile, uint32_t term)
 	return result;
 }
 
+static void
+list_places_of_bits(void)
+{
+	for (int byte = 0; byte < 256; byte++)
+		for (int bit = 0, count = 0; bit < 8; bit++)
+			if (byte >> bit & 1)
+				places_of_bits[byte][count++] = bit;
+}
+
+/* Eight places are written each time, of which the next round keeps some. */
+static HP_VECTORIZED uint32_t
+list_flags(const uint8_t *flags, uint32_t count, uint32_t *chosen)
+{
+	uint32_t found = 0;
+
+	for (uint32_t i = 0; i < count; i += 8)
+	{
+		uint32_t bits = hp_eight_bytes(flags + i) * 0x0102040810204080 >> 56;
+		Places places = places_of_bits[bits] + i;
+
+		memcpy(chosen + found, &places, sizeof(places));
+		found += __builtin_popcount(bits);
+	}
+	return found;
+}
+
+uint32_t
+hp_list_chosen(uint8_t *flags, uint32_t count, uint32_t *chosen)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, list_places_of_bits);
+	memset(flags + count, 0, 8);
+	return list_flags(flags, count, chosen);
+}
+
+static HP_VECTORIZED void
+flag_truths(const HpRegister *truth, size_t count, uint8_t *restrict flags)
+{
+	const uint8_t *restrict marks = marks_of(truth);
+
+	for (size_t i = 0; i < count; i++)
+		flags[i] = truth->words[i] & (marks[i] == 0);
+}
+
 uint32_t
 hp_select(HpWorker *worker, const HpTile *tile, uint32_t term, uint32_t *chosen)
 {
 	uint32_t count = hp_select_by_codes(worker->stage, tile, term, chosen);
-	const HpRegister *truth;
-	uint32_t rows = tile->count;
+	uint8_t flags[HP_TILE_FLAGS];
 
 	if (count != HP_NO_ROW)
 		return count;
-	truth = hp_evaluate_soundly(worker, tile, term);
-	count = 0;
-
-	if (truth->marks == NULL)
-#pragma GCC unroll 4
-		for (uint32_t i = 0; i < rows; i++)
-		{
-			chosen[count] = i;
-			count += truth->words[i] & 1;
-		}
-	else
-		for (uint32_t i = 0; i < rows; i++)
-		{
-			chosen[count] = i;
-			count += truth->words[i] & (truth->marks[i] == 0);
-		}
-	return count;
+	flag_truths(hp_evaluate_soundly(worker, tile, term), tile->count, flags);
+	return hp_list_chosen(flags, tile->count, chosen);
 }

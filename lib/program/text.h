@@ -163,24 +163,23 @@ hp_find_literal(HpBytes text, uint32_t at, const HpLikePiece *piece)
 {
 	uint32_t last = piece->size - 1;
 
-	for (; at + last + 8 <= text.size; at += 8)
+	while (text.size >= last + 8 && at + last < text.size)
 	{
-		uint64_t differences =
-			(hp_eight_bytes(text.data + at) ^ HP_EACH_BYTE(piece->literal[0])) |
-			(hp_eight_bytes(text.data + at + last) ^
-			 HP_EACH_BYTE(piece->literal[last]));
+		uint32_t start = at + last + 8 <= text.size ? at : text.size - last - 8;
+		uint64_t differences = (hp_eight_bytes(text.data + start) ^
+								HP_EACH_BYTE(piece->literal[0])) |
+							   (hp_eight_bytes(text.data + start + last) ^
+								HP_EACH_BYTE(piece->literal[last]));
 
-		if (((differences - HP_EACH_BYTE(1)) & ~differences &
-			 HP_EACH_BYTE(0x80)) == 0)
-			continue;
-		for (uint32_t place = at; place < at + 8; place++, differences >>= 8)
-			if ((uint8_t) differences == 0 &&
-				hp_same_bytes(text.data + place, piece->literal, piece->size))
-				return place;
+		if ((differences - HP_EACH_BYTE(1)) & ~differences & HP_EACH_BYTE(0x80))
+			for (; at < start + 8; at++)
+				if ((uint8_t) (differences >> 8 * (at - start)) == 0 &&
+					hp_same_bytes(text.data + at, piece->literal, piece->size))
+					return at;
+		at = start + 8;
 	}
 	for (; at + last < text.size; at++)
-		if (text.data[at] == piece->literal[0] &&
-			hp_same_bytes(text.data + at, piece->literal, piece->size))
+		if (hp_same_bytes(text.data + at, piece->literal, piece->size))
 			return at;
 	return text.size + 1;
 }

@@ -16,6 +16,8 @@
 #define HP_DAYS_TO_EPOCH 730425
 #define HP_DAYS_IN_CYCLE 146097
 
+#define HP_LONG_NUMERIC_NEGATIVE 0x4000
+
 HP_INLINE int64_t
 hp_unless(bool is_wrong, int64_t value, bool *fault)
 {
@@ -115,6 +117,43 @@ hp_read_numeric(HpBytes number, int scale, bool *fault)
 					(int64_t) value / hp_power_of_ten(4 - scale % 4) :
 					value / hp_power_of_ten(4 - scale % 4);
 	return hp_fit(header & HP_NUMERIC_NEGATIVE ? -value : value, fault);
+}
+
+/*
+ * Where any numeric's data lies among the multiples of 10^-scale: twice the one
+ * that it is, or an odd number between two of those.  Far beyond a word's range
+ * all are alike, and NaN is above them.
+ */
+HP_INLINE __int128
+hp_numeric_place(HpBytes number, int scale)
+{
+	const __int128 far = (__int128) 1 << 80;
+	uint32_t header = hp_word_at(number, 0);
+	bool is_short = header & HP_NUMERIC_SHORT;
+	int weight =
+		is_short ? hp_short_numeric_weight(header) : (int16_t) (header >> 16);
+	int64_t unit = hp_power_of_ten(-scale & 3);
+	uint32_t at = is_short ? 2 : 4;
+	__int128 size = 0;
+
+	if ((header & HP_NUMERIC_FORM) == HP_NUMERIC_SPECIAL)
+		return header & HP_NUMERIC_NEGATIVE ? -far - 1 : far + 1;
+	for (int left = weight + 1 + (scale + 3) / 4; left > 0 && size < far;
+		 left--, at += 2)
+		size = size * 10000 + (hp_word_at(number, at) & UINT16_MAX);
+	size = 2 * (size / unit) + (size % unit != 0 || at < number.size);
+	return header &
+				   (is_short ? HP_NUMERIC_NEGATIVE : HP_LONG_NUMERIC_NEGATIVE) ?
+			   -size :
+			   size;
+}
+
+HP_INLINE int64_t
+hp_saturate(__int128 value)
+{
+	return value < INT64_MIN ? INT64_MIN :
+		   value > INT64_MAX ? INT64_MAX :
+							   (int64_t) value;
 }
 
 HP_INLINE double

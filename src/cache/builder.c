@@ -12,7 +12,6 @@
 #include "utils/memutils.h"
 
 #include "cache/builder.h"
-#include "cache/encode.h"
 
 /* A patch stays in the processor's cache while it is encoded. */
 #define MAX_PATCH_BYTES ((Size) 1024 * 1024)
@@ -27,13 +26,15 @@ hp_builder_create(TupleDesc row, int ncolumns, const AttrNumber *attnums)
 
 	self->type = (HpRowType){ncolumns, palloc(ncolumns * sizeof(HpColumnType))};
 	self->attnums = attnums;
-	self->is_numeric = palloc(ncolumns);
+	self->numerics = palloc(ncolumns * sizeof(HpNumerics));
 	for (int i = 0; i < ncolumns; i++)
 	{
 		Oid type = SPI_gettypeid(row, attnums[i]);
 
 		self->type.columns[i] = hp_column_type(type);
-		self->is_numeric[i] = getBaseType(type) == NUMERICOID;
+		self->numerics[i] = getBaseType(type) == NUMERICOID ?
+								HP_SCALE_NUMERICS :
+								HP_NOT_NUMERICS;
 	}
 	self->batch = hp_batch_create(&self->type, MaxHeapTuplesPerPage);
 	initStringInfo(&self->payload);
@@ -103,7 +104,7 @@ hp_builder_send(HpSegmentBuilder *self, HpLink *link, HpRequestKind kind,
 	for (int i = 0; i < self->type.ncolumns; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		hp_encode_vector(&self->payload, self->batch, i, self->is_numeric[i]);
+		hp_encode_vector(&self->payload, self->batch, i, self->numerics[i]);
 		MemoryContextReset(context);
 	}
 	MemoryContextSwitchTo(caller);

@@ -7,6 +7,7 @@
 
 #include "utils/rel.h"
 
+#include "cache/encode.h"
 #include "client/link.h"
 #include "source/batch.h"
 
@@ -14,7 +15,7 @@ typedef struct HpSegmentBuilder
 {
 	HpRowType type;
 	const AttrNumber *attnums;
-	bool *is_numeric;
+	HpNumerics *numerics;
 	HpBatch *batch;
 	uint32 npages;
 	HpSegmentPage pages[HP_MAX_PATCH_PAGES];

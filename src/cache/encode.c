@@ -361,7 +361,7 @@ encode_entries(Encoder *self)
 
 void
 hp_encode_vector(StringInfo payload, const HpBatch *batch, int column,
-				 bool is_numeric)
+				 HpNumerics numerics)
 {
 	const HpBatchColumn *data = &batch->columns[column];
 	int header_at = payload->len;
@@ -378,9 +378,9 @@ hp_encode_vector(StringInfo payload, const HpBatch *batch, int column,
 	self.start = payload->len;
 	if (batch->type->columns[column].byval)
 		encode_integers(&self);
-	else if (!is_numeric || !encode_numerics(&self))
+	else if (numerics != HP_SCALE_NUMERICS || !encode_numerics(&self))
 		encode_entries(&self);
-	if (is_numeric && self.header.encoding != HP_NUMERICS)
+	if (numerics != HP_NOT_NUMERICS && self.header.encoding != HP_NUMERICS)
 		self.header.scale = highest_scale(&self);
 	if (self.nulls != NULL)
 		put_nulls(&self);

@@ -9,8 +9,15 @@
 
 #include "source/batch.h"
 
+typedef enum HpNumerics
+{
+	HP_NOT_NUMERICS,
+	HP_SCALE_NUMERICS, /* if they all fit at one scale */
+	HP_KEEP_NUMERICS
+} HpNumerics;
+
 /* Add its header and its data to a payload.  Leaks into the current context. */
 extern void hp_encode_vector(StringInfo payload, const HpBatch *batch,
-							 int column, bool is_numeric);
+							 int column, HpNumerics numerics);
 
 #endif /* HASHPART_ENCODE_H */

@@ -300,5 +300,6 @@ hp_load_table(HpCall *call, Relation table, HpLocation location, HpText *reason)
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
+	hp_set_cut_short(name, outcome == LOAD_FULL);
 	return outcome == LOAD_DONE;
 }

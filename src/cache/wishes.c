@@ -201,8 +201,10 @@ hp_wish(HpTableName table, const Bitmapset *attnums, bool is_named)
 		{
 			memmove(wishes + place + 1, wishes + place,
 					(registry->count++ - place) * sizeof(HpWish));
-			wishes[place] = (HpWish){table, (AttrNumber) attnum, false, now,
-									 *eviction_flag(table) ? DT_NOBEGIN : now};
+			wishes[place] =
+				(HpWish){table, (AttrNumber) attnum,
+						 false, false,
+						 now,	*eviction_flag(table) ? DT_NOBEGIN : now};
 		}
 		wishes[place].is_named |= is_named;
 	}
@@ -227,6 +229,38 @@ hp_withdraw_wishes(HpTableName table, const Bitmapset *attnums)
 					(--registry->count - (wish - wishes)) * sizeof(HpWish));
 	}
 	LWLockRelease(&registry->lock);
+}
+
+void
+hp_set_cut_short(HpTableName table, bool is_cut_short)
+{
+	HpWish *wishes;
+
+	if (!hp_wishes_exist())
+		return;
+	wishes = lock_array(LW_EXCLUSIVE);
+	for (int i = find_place(wishes, table, 0),
+			 end = find_place(wishes, table, MaxAttrNumber);
+		 i < end; i++)
+		wishes[i].is_cut_short = is_cut_short;
+	LWLockRelease(&registry->lock);
+}
+
+bool
+hp_is_cut_short(HpTableName table)
+{
+	const HpWish *wishes;
+	bool is_cut_short;
+	int first;
+
+	if (!hp_wishes_exist())
+		return false;
+	wishes = lock_array(LW_SHARED);
+	first = find_place(wishes, table, 0);
+	is_cut_short = first < find_place(wishes, table, MaxAttrNumber) &&
+				   wishes[first].is_cut_short;
+	LWLockRelease(&registry->lock);
+	return is_cut_short;
 }
 
 Bitmapset *

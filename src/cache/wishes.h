@@ -19,7 +19,8 @@ typedef struct HpWish
 {
 	HpTableName table;
 	AttrNumber attnum;
-	bool is_named; /* else a scan made it, and it may be evicted */
+	bool is_named;	   /* else a scan made it, and it may be evicted */
+	bool is_cut_short; /* the cache was full when its table was last loaded */
 	TimestampTz used_at;
 	TimestampTz claim; /* it may evict what was last used before this */
 } HpWish;
@@ -41,6 +42,9 @@ extern void hp_withdraw_wishes(HpTableName table, const Bitmapset *attnums);
 
 /* When scans wish for this table again, it has to earn its claim anew. */
 extern void hp_note_eviction(HpTableName table);
+
+extern void hp_set_cut_short(HpTableName table, bool is_cut_short);
+extern bool hp_is_cut_short(HpTableName table);
 
 extern Bitmapset *hp_wished_columns(HpTableName table);
 

@@ -5,9 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/numeric.h"
 #include "utils/pg_locale.h"
 #include "utils/timestamp.h"
 
@@ -43,9 +41,22 @@ later_calendar_type(Oid a, Oid b)
 	return a == TIMESTAMPTZOID || b == DATEOID ? a : b;
 }
 
-bool
-hp_comparable_words(HpCompiler *c, HpValue *x, HpValue *y, Oid collation,
-					HpWord **words, bool *is_ordered)
+/* However many digits the one has, only its place among the other's counts. */
+static void
+place_digits(HpCompiler *c, const HpValue *digits, HpValue *other,
+			 HpWord **digits_word, HpWord **other_word)
+{
+	*digits_word =
+		hp_word(c, HP_OP_NUMERIC_PLACE, digits->word, NULL, other->scale, 0);
+	*other_word = hp_times(c,
+						   hp_check(c, hp_plain(c, other)->word,
+									-PG_INT64_MAX / 2, PG_INT64_MAX / 2),
+						   2);
+}
+
+static bool
+plain_words(HpCompiler *c, HpValue *x, HpValue *y, Oid collation,
+			HpWord **words, bool *is_ordered)
 {
 	HpValue *values[] = {hp_plain(c, x), hp_plain(c, y)};
 	bool is_word = has_order_of_word(x->type) && has_order_of_word(y->type);
@@ -60,7 +71,8 @@ hp_comparable_words(HpCompiler *c, HpValue *x, HpValue *y, Oid collation,
 		if (values[i]->form == HP_FORM_FLOAT)
 			words[i] = hp_unary(c, HP_OP_FLOAT_KEY, values[i]->word);
 		else if (values[i]->form == HP_FORM_NUMERIC)
-			words[i] = hp_rescale(c, values[i], Max(x->scale, y->scale));
+			words[i] = hp_rescale(c, values[i],
+								  Max(values[0]->scale, values[1]->scale));
 		else if (hp_is_calendar_type(x->type) && hp_is_calendar_type(y->type))
 			words[i] = hp_convert_time(c, values[i],
 									   later_calendar_type(x->type, y->type))
@@ -76,6 +88,22 @@ hp_comparable_words(HpCompiler *c, HpValue *x, HpValue *y, Oid collation,
 	if (is_ordered != NULL)
 		*is_ordered = is_text ? hp_collation_is_c(collation) :
 								is_word || values[0]->form != HP_FORM_WORD;
+	return true;
+}
+
+bool
+hp_comparable_words(HpCompiler *c, HpValue *x, HpValue *y, Oid collation,
+					HpWord **words, bool *is_ordered)
+{
+	if (x->form == HP_FORM_DIGITS && y->form == HP_FORM_NUMERIC)
+		place_digits(c, x, y, &words[0], &words[1]);
+	else if (y->form == HP_FORM_DIGITS && x->form == HP_FORM_NUMERIC)
+		place_digits(c, y, x, &words[1], &words[0]);
+	else
+		return plain_words(c, x, y, collation, words, is_ordered);
+
+	if (is_ordered != NULL)
+		*is_ordered = true;
 	return true;
 }
 
@@ -104,33 +132,14 @@ compare_with_place(HpCompiler *c, int outcomes, HpWord *x, Place place)
 						hp_between(c, x, (int64) low, (int64) high);
 }
 
-static int
-compare_numerics(Datum a, Datum b)
-{
-	return DatumGetInt32(DirectFunctionCall2(numeric_cmp, a, b));
-}
-
-/* NaN is above all numbers. */
 static Place
 place_of_numeric(Datum number, int scale)
 {
-	Datum limit =
-		NumericGetDatum(int64_div_fast_to_numeric(PG_INT64_MAX, scale));
-	Datum scaled;
-	Datum floor;
+	const char *varlena = DatumGetPointer(number);
+	int128 twice = hp_numeric_place(
+		hp_bytes(VARDATA_ANY(varlena), VARSIZE_ANY_EXHDR(varlena)), scale);
 
-	if (compare_numerics(number, limit) > 0)
-		return (Place){PG_INT64_MAX};
-	limit = NumericGetDatum(int64_div_fast_to_numeric(PG_INT64_MIN, scale));
-	if (compare_numerics(number, limit) < 0)
-		return (Place){(int128) PG_INT64_MIN - 1};
-
-	scaled = DirectFunctionCall2(
-		numeric_mul, number,
-		NumericGetDatum(int64_to_numeric(hp_power_of_ten(scale))));
-	floor = DirectFunctionCall1(numeric_floor, scaled);
-	return (Place){DatumGetInt64(DirectFunctionCall1(numeric_int8, floor)),
-				   compare_numerics(floor, scaled) == 0};
+	return (Place){twice >> 1, twice % 2 == 0};
 }
 
 /*
@@ -233,7 +242,7 @@ hp_is_among(HpCompiler *c, HpValue *x, List *constants, Oid collation)
 		}
 		else
 			return NULL;
-		if (place.is_exact)
+		if (place.is_exact && place.floor == (int64) place.floor)
 			sorted[++count] = (int64) place.floor;
 	}
 	if (count == 0)

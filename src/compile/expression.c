@@ -196,6 +196,9 @@ compile_any(HpScope *scope, const ScalarArrayOpExpr *any)
 	HpWord *word = NULL;
 	ListCell *cell;
 
+	if (IsA(lsecond(any->args), Param) && !x->word->may_fault &&
+		hp_compile(scope, lsecond(any->args))->word->term.op == HP_OP_NULL)
+		return hp_null_value(c, BOOLOID);
 	if (!is_known || c->refusal != NULL)
 		return NULL;
 	if (hp_comparison_of(any->opno) ==

@@ -167,7 +167,7 @@ choose_domain(List *words, double rows)
 		key->high >= HP_MAX_DOMAIN)
 		return 0;
 	return key->high < SMALL_DOMAIN ||
-				   (groups <= 2 * rows &&
+				   (groups <= rows &&
 					groups * GROUP_BYTES <= (double) hp_work_mem_bytes() / 2) ?
 			   key->high + 1 :
 			   0;
@@ -267,6 +267,9 @@ hp_group(HpCompiler *c, HpDraft *stage, List *keys, bool is_total, double rows)
 
 	stage->header.sink = HP_SINK_GROUPS;
 	stage->header.domain = choose_domain(words, rows);
+	if (stage->header.domain == 0)
+		hp_add_step(stage, HP_STEP_PART, hp_hash_words(c, words))->table =
+			stage;
 	foreach(cell, words)
 		hp_add_output(stage, HP_ROLE_VALUE, lfirst(cell));
 	count = hp_aggregate_word(self, HP_ROLE_COUNT, hp_constant(c, true));

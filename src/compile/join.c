@@ -35,25 +35,6 @@ pack_keys(HpCompiler *c, List *left, List *right, HpWord **packed)
 	return true;
 }
 
-static HpWord *
-hash_keys(HpCompiler *c, List *keys)
-{
-	HpWord *hash = NULL;
-	ListCell *cell;
-
-	foreach(cell, keys)
-	{
-		HpWord *key = lfirst(cell);
-
-		if (key->term.is_text)
-			key = hp_unary(c, HP_OP_TEXT_HASH, key);
-		else if (hash == NULL)
-			key = hp_binary(c, HP_OP_STIR, hp_constant(c, 0), key);
-		hash = hash ? hp_binary(c, HP_OP_STIR, hash, key) : key;
-	}
-	return hash;
-}
-
 void
 hp_add_join_condition(HpCompiler *c, HpStepDraft *step, HpWord *condition)
 {
@@ -70,12 +51,20 @@ hp_join(HpCompiler *c, HpStepKind kind, HpDraft *stage, List *keys,
 	HpWord *words[] = {linitial(keys), linitial(table_keys)};
 	bool is_exact = (list_length(keys) == 1 && !words[0]->term.is_text) ||
 					pack_keys(c, keys, table_keys, words);
-	HpStepDraft *step =
-		hp_add_step(stage, kind, is_exact ? words[0] : hash_keys(c, keys));
+	HpStepDraft *step;
 
-	step->table = table;
+	if (!is_exact)
+	{
+		words[0] = hp_hash_words(c, keys);
+		words[1] = hp_hash_words(c, table_keys);
+	}
+	hp_add_step(table, HP_STEP_PART, words[1])->table = table;
 	table->header.sink = HP_SINK_INDEX;
-	table->key = is_exact ? words[1] : hash_keys(c, table_keys);
+	table->key = words[1];
+
+	hp_add_step(stage, HP_STEP_PART, words[0])->table = table;
+	step = hp_add_step(stage, kind, words[0]);
+	step->table = table;
 	for (int i = 0; !is_exact && i < list_length(keys); i++)
 		hp_add_join_condition(
 			c, step,

@@ -136,9 +136,10 @@ hp_translate_abs(const HpFunctionCall *call)
 static HpWord *
 round_word(HpCompiler *c, HpValue *x, int scale)
 {
+	x = hp_plain(c, x);
 	if (scale >= x->scale)
 		return hp_rescale(c, x, scale);
-	return hp_word(c, HP_OP_ROUND_DIVIDE, hp_plain(c, x)->word, NULL,
+	return hp_word(c, HP_OP_ROUND_DIVIDE, x->word, NULL,
 				   hp_power_of_ten(x->scale - scale), 0);
 }
 

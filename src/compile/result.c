@@ -100,6 +100,7 @@ hp_read_value(const HpValue *exported, const HpStageHeader *last,
 				result + (word >> 16), (int) hp_text(word).size));
 		case HP_FORM_LISTED:
 			return exported->list->texts[word];
+		case HP_FORM_DIGITS:
 		case HP_FORM_BYTES:
 			return PointerGetDatum(result + (word >> 16));
 	}

@@ -25,7 +25,7 @@ hp_draft_on_input(int input)
 	HpDraft *stage = palloc0(sizeof(HpDraft));
 
 	stage->header.from = input;
-	stage->number = -1;
+
 	return stage;
 }
 
@@ -46,6 +46,25 @@ hp_add_step(HpDraft *stage, HpStepKind kind, HpWord *term)
 	*step = (HpStepDraft){kind, term};
 	stage->steps = lappend(stage->steps, step);
 	return step;
+}
+
+HpWord *
+hp_hash_words(HpCompiler *c, List *words)
+{
+	HpWord *hash = NULL;
+	ListCell *cell;
+
+	foreach(cell, words)
+	{
+		HpWord *word = lfirst(cell);
+
+		if (word->term.is_text)
+			word = hp_unary(c, HP_OP_TEXT_HASH, word);
+		else if (hash == NULL && list_length(words) > 1)
+			word = hp_binary(c, HP_OP_STIR, hp_constant(c, 0), word);
+		hash = hash ? hp_binary(c, HP_OP_STIR, hash, word) : word;
+	}
+	return hash;
 }
 
 /* Two bounds of one value become one test, if nothing between them may fault.
@@ -190,15 +209,16 @@ put_with_needs(HpCompiler *c, HpDraft *stage, StringInfo request, int *count)
 {
 	ListCell *cell;
 
-	if (stage == NULL || stage->number >= 0)
+	if (stage == NULL)
 		return;
 	check_stack_depth();
 	put_with_needs(c, stage->from, request, count);
 	foreach(cell, stage->steps)
-		put_with_needs(c, ((HpStepDraft *) lfirst(cell))->table, request,
-					   count);
-	put_stage(c, stage, request);
+		if (hp_step_is_join(((HpStepDraft *) lfirst(cell))->kind))
+			put_with_needs(c, ((HpStepDraft *) lfirst(cell))->table, request,
+						   count);
 	stage->number = (*count)++;
+	put_stage(c, stage, request);
 }
 
 int

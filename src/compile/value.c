@@ -93,17 +93,19 @@ numeric_constant(HpCompiler *c, Datum datum)
 		return hp_numeric_value(hp_constant(c, word), scale,
 								hp_constant(c, scale));
 
-	/* A comparison can still make something of it. */
-	return hp_copy_value(&(HpValue){NUMERICOID, HP_FORM_BYTES});
+	return hp_copy_value(&(HpValue){NUMERICOID, HP_FORM_DIGITS, NULL, scale});
 }
 
+/* One that is too long, such as a list's array, faults only if it is used. */
 static HpWord *
 bytes_constant(HpCompiler *c, Oid type, Datum datum)
 {
-	int64 word = hp_pool_bytes(c, DatumGetPointer(datum),
-							   datumGetSize(datum, false, get_typlen(type)));
+	Size size = datumGetSize(datum, false, get_typlen(type));
+	bool fits = size <= HP_MAX_TEXT_BYTES;
+	int64 word = hp_pool_bytes(c, DatumGetPointer(datum), fits ? size : 0);
 
-	return hp_with_words(c, HP_OP_LOOK_UP_TEXT, hp_constant(c, 0), &word, 1);
+	return hp_with_words(c, HP_OP_LOOK_UP_TEXT,
+						 hp_check(c, hp_constant(c, !fits), 0, 0), &word, 1);
 }
 
 static int64
@@ -133,7 +135,7 @@ hp_constant_value(HpCompiler *c, Oid type, Datum datum)
 	else if (value->form == HP_FORM_TEXT)
 		value = hp_listed_value(c, type, hp_constant(c, 0), &datum, 1);
 
-	if (value->form == HP_FORM_BYTES)
+	if (value->form >= HP_FORM_DIGITS)
 		value->word = bytes_constant(c, type, datum);
 	value->is_constant = true;
 	value->constant = datum;
@@ -163,21 +165,22 @@ hp_column_value(HpCompiler *c, Oid type, int column,
 
 	if (list != NULL)
 		value->form = HP_FORM_LISTED;
-	else if (survey->is_toasted || (value->form == HP_FORM_NUMERIC &&
-									survey->scale > HP_MAX_NUMERIC_SCALE))
+	else if (survey->is_toasted)
 		value->form = HP_FORM_BYTES;
+	else if (type == NUMERICOID && !survey->has_scaled)
+		value->form = HP_FORM_DIGITS;
+	value->scale = survey->scale;
 
 	if (value->form == HP_FORM_NUMERIC)
 	{
-		word =
-			hp_leaf(HP_OP_NUMERIC, false, column, value->scale = survey->scale);
+		word = hp_leaf(HP_OP_NUMERIC, false, column, survey->scale);
 		value->display = hp_leaf(HP_OP_SCALE, false, column, 0);
 		value->display->low = 0;
 		value->display->high = survey->scale;
 		if (survey->has_one_scale)
 			value->display = hp_constant(c, survey->scale);
 	}
-	else if (value->form == HP_FORM_TEXT || value->form == HP_FORM_BYTES)
+	else if (value->form == HP_FORM_TEXT || value->form >= HP_FORM_DIGITS)
 		word = hp_leaf(value->form == HP_FORM_TEXT ? HP_OP_TEXT : HP_OP_BYTES,
 					   true, column, 0);
 	else
@@ -192,8 +195,8 @@ hp_column_value(HpCompiler *c, Oid type, int column,
 
 	if (survey->longest > HP_MAX_TEXT_BYTES)
 		hp_refuse(c, "a value has more than %d bytes", HP_MAX_TEXT_BYTES);
-	if (type == NUMERICOID && value->form == HP_FORM_BYTES &&
-		survey->has_scaled)
+	if (survey->has_scaled &&
+		(survey->is_toasted || survey->scale > HP_MAX_NUMERIC_SCALE))
 		hp_refuse(c, "a numeric has too many digits");
 	return value;
 }
@@ -236,6 +239,14 @@ hp_plain(HpCompiler *c, HpValue *value)
 	{
 		plain->form = HP_FORM_TEXT;
 		plain->word = spell_out(c, value);
+	}
+	else if (value->form == HP_FORM_DIGITS &&
+			 value->scale <= HP_MAX_NUMERIC_SCALE)
+	{
+		plain->form = HP_FORM_NUMERIC;
+		plain->word =
+			hp_word(c, HP_OP_NUMERIC_OF, value->word, NULL, value->scale, 0);
+		plain->display = hp_unary(c, HP_OP_SCALE_OF, value->word);
 	}
 	else if (value->form != form_of_type(value->type))
 	{

@@ -15,6 +15,7 @@ typedef enum HpForm
 	HP_FORM_AVERAGE, /* such a sum, which PostgreSQL is yet to divide */
 	HP_FORM_TEXT,	 /* a varlena's data */
 	HP_FORM_LISTED,	 /* a text's number in a list */
+	HP_FORM_DIGITS,	 /* a numeric as it is stored; "scale" is the highest */
 	HP_FORM_BYTES	 /* a whole datum */
 } HpForm;
 

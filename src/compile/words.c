@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
@@ -11,8 +12,8 @@
 #include "client/link.h"
 #include "compile/words.h"
 
-/* Each new word is compared with all others. */
-#define MAX_WORDS (2 * HP_MAX_TERMS)
+/* Past this, the buckets are too long. */
+#define MAX_WORDS 32768
 
 #define MAX_POOL_BYTES (64 * 1024 * 1024)
 
@@ -71,23 +72,24 @@ hp_leaf(HpOperator op, bool is_text, int64 a, int64 b)
 static HpWord *
 remember(HpCompiler *c, HpWord draft)
 {
-	ListCell *cell;
+	Size size = offsetof(HpWord, step);
+	HpWord **bucket =
+		&c->buckets[hash_bytes((unsigned char *) &draft, (int) size) %
+					HP_WORD_BUCKETS];
 
-	foreach(cell, c->words)
-	{
-		HpWord *word = lfirst(cell);
-
-		if (memcmp(&word->term, &draft.term, sizeof(HpTerm)) == 0 &&
-			memcmp(word->arguments, draft.arguments, sizeof(draft.arguments)) ==
-				0)
+	for (HpWord *word = *bucket; word != NULL; word = word->next_in_bucket)
+		if (memcmp(word, &draft, size) == 0)
 			return word;
+	if (list_length(c->words) == MAX_WORDS)
+	{
+		c->refusal = c->refusal ? c->refusal : "the expressions are too many";
+		return llast(c->words);
 	}
-	if (list_length(c->words) < MAX_WORDS)
-		c->words = lappend(
-			c->words, memcpy(palloc(sizeof(HpWord)), &draft, sizeof(HpWord)));
-	else if (c->refusal == NULL)
-		c->refusal = "the expressions are too many";
-	return llast(c->words);
+
+	draft.next_in_bucket = *bucket;
+	*bucket = memcpy(palloc(sizeof(HpWord)), &draft, sizeof(HpWord));
+	c->words = lappend(c->words, *bucket);
+	return *bucket;
 }
 
 HpWord *
@@ -213,6 +215,8 @@ infer_range(const HpCompiler *c, const HpWord *word, bool *may_fault)
 			return (Range){0, term->b};
 		case HP_OP_LOOK_UP:
 			return range_of_table(pool_of(c).words + term->a, term->b);
+		case HP_OP_SCALE_OF:
+			return (Range){0, PG_INT16_MAX};
 		case HP_OP_LENGTH:
 			return (Range){0, HP_MAX_TEXT_BYTES};
 		case HP_OP_COALESCE:

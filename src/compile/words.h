@@ -17,6 +17,8 @@
 
 #include "protocol/program.h"
 
+#define HP_WORD_BUCKETS 127
+
 typedef struct HpCompiler
 {
 	/* NULL in a rehearsal, which only asks whether something can be done. */
@@ -24,6 +26,7 @@ typedef struct HpCompiler
 
 	const char *refusal; /* the first, or NULL */
 	List *words;
+	struct HpWord *buckets[HP_WORD_BUCKETS]; /* the same, by their hashes */
 	StringInfoData pool;
 } HpCompiler;
 
@@ -49,6 +52,7 @@ struct HpWord
 	bool is_nullable;
 	bool may_fault;
 
+	HpWord *next_in_bucket;
 	const HpDraft *sent_in; /* the latest stage in which it got a number */
 	uint16 number;
 };
@@ -61,7 +65,7 @@ struct HpDraft
 	List *outputs;		  /* of HpWord */
 	List *roles;
 	HpWord *key;
-	int number; /* -1 until it is sent */
+	int number; /* once it is sent */
 };
 
 /* "context" evaluates parameters.  All memory is in the current context. */
@@ -128,6 +132,9 @@ extern HpDraft *hp_draft_on_stage(HpDraft *from);
 /* For the caller to complete, if it is a join. */
 extern HpStepDraft *hp_add_step(HpDraft *stage, HpStepKind kind, HpWord *term);
 extern void hp_add_filter(HpCompiler *c, HpDraft *stage, HpWord *condition);
+
+/* One word for several. */
+extern HpWord *hp_hash_words(HpCompiler *c, List *words);
 
 /* Returns the field's number.  A value or an aggregate is put there once. */
 extern int hp_add_output(HpDraft *stage, HpRole role, HpWord *word);

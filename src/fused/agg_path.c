@@ -146,12 +146,14 @@ add_grouping(const Grouping *self, HpSupply *supply, double rows, double groups)
 	double copies = Min(rows, groups * (max_parallel_workers_per_gather + 1));
 	double group_bytes = (double) self->words * sizeof(int64) + GROUP_BYTES;
 
-	supply->cost +=
-		hp_shared_cost(rows, (groups > 1 ? ROW_NS : 0) +
+	double passes = hp_count_passes(copies * group_bytes, supply->memory);
+
+	supply->cost =
+		(passes == 0 ? disable_cost : passes * supply->cost) +
+		hp_shared_cost(rows, (groups > 1 ? ROW_NS * passes : 0) +
 								 STATE_NS * self->words +
 								 2 * hp_miss_work(groups * group_bytes)) +
 		hp_shared_cost(copies, GROUP_NS);
-	supply->memory += copies * group_bytes;
 }
 
 /* Stock nodes need sorted rows for a DISTINCT, and for keys that are constant.
@@ -272,7 +274,7 @@ hp_plan_agg(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 					 (List *) extra->havingQual};
 	bool is_forced = hp_enable_agg == HP_JOIN_FORCE;
 	int options[HP_NUM_FUSED_OPTIONS] = {0};
-	double rows = input->cheapest_total_path->rows;
+	double rows;
 	HpSupply supply;
 	CustomPath *path;
 
@@ -291,6 +293,7 @@ hp_plan_agg(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 	if (supply.path == NULL)
 		return;
 
+	rows = supply.path->rows;
 	self.groups = estimate_num_groups(
 		root, get_sortgrouplist_exprs(self.clauses, extra->targetList), rows,
 		NULL, NULL);

@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -17,6 +19,7 @@
 #include "utils/lsyscache.h"
 
 #include "fused/path.h"
+#include "settings.h"
 
 #define NS_PER_OPERATOR 5.0
 
@@ -31,6 +34,9 @@
 #define ROW_DECODING_NS 25.0
 #define WORD_DECODING_NS 12.0
 #define VARLENA_DECODING_NS 45.0
+
+/* The engine stops at twice as many. */
+#define MAX_PARTS 32
 
 #define NEAR_CACHE_BYTES 1e6
 #define FAR_CACHE_BYTES 16e6
@@ -81,6 +87,16 @@ hp_decoding_work(List *columns)
 {
 	return ROW_DECODING_NS +
 		   add_up(columns, WORD_DECODING_NS, VARLENA_DECODING_NS);
+}
+
+double
+hp_count_passes(double bytes, double patches)
+{
+	double room = (double) hp_service_memory(hp_work_mem_bytes()) - patches;
+
+	if (bytes <= room)
+		return 1;
+	return bytes > room * MAX_PARTS ? 0 : 2 * ceil(bytes / room);
 }
 
 double

@@ -113,7 +113,9 @@ hp_explain_fused(CustomScanState *css, List *ancestors, ExplainState *es)
 		ExplainPropertyInteger("Heap Rows", NULL, node->heap_rows, es);
 	}
 
-	/* Like a time, it differs from run to run. */
+	/* Like times, these differ from run to run. */
+	if (es->timing && node->parts > 1)
+		ExplainPropertyInteger("Parts", NULL, node->parts, es);
 	if (es->timing && node->peak_memory > 0)
 		ExplainPropertyInteger("Peak Memory", "kB",
 							   (int64) (node->peak_memory + 1023) / 1024, es);

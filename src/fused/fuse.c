@@ -46,6 +46,7 @@ struct Layer
 	bool is_past_step; /* else the step's own condition is being compiled */
 
 	HpAggregation *aggregation;
+	const HpDraft *table; /* of the join or aggregate that it is or wraps */
 };
 
 static Layer *fuse_node(HpFusion *fusion, PlanState *node);
@@ -88,6 +89,7 @@ set_side(Layer *self, int side, Layer *child)
 	self->sides[side] =
 		(Side){child, palloc0(count_columns(child->node) * sizeof(HpValue *))};
 	self->stage = child->stage;
+	self->table = child->table;
 }
 
 static Expr *
@@ -301,6 +303,7 @@ fuse_join(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 		c, self->step,
 		hp_compile_conditions(&self->scope, join->join.joinqual));
 
+	self->table = self->step->table;
 	self->is_past_step = true;
 	add_filters(self, node->plan->qual);
 	return self;
@@ -334,6 +337,7 @@ fuse_agg(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 	self->aggregation = hp_aggregation_begin(
 		&rows->scope, child->stage, keys, agg->aggstrategy == AGG_PLAIN,
 		node->plan->targetlist, child->node->plan->plan_rows);
+	self->table = child->stage;
 	self->stage = self->aggregation->groups->reader;
 
 	/* Some add conditions to the stage, which have to come before any join. */
@@ -392,9 +396,19 @@ fuse_own(HpFusion *fusion, HpFusedState *node)
 }
 
 static Layer *
-fuse_node(HpFusion *fusion, PlanState *node)
+note_rows(Layer *self)
 {
 	HpFusedRows *rows = palloc(sizeof(HpFusedRows));
+
+	*rows = (HpFusedRows){self->node, self->stage, self->table,
+						  list_length(self->stage->steps)};
+	self->fusion->rows = lappend(self->fusion->rows, rows);
+	return self;
+}
+
+static Layer *
+fuse_node(HpFusion *fusion, PlanState *node)
+{
 	Layer *self;
 
 	check_stack_depth();
@@ -409,9 +423,7 @@ fuse_node(HpFusion *fusion, PlanState *node)
 		pass_on(self, fuse_node(fusion, hp_passed_plan(node)));
 	}
 
-	*rows = (HpFusedRows){node, self->stage, list_length(self->stage->steps)};
-	fusion->rows = lappend(fusion->rows, rows);
-	return self;
+	return note_rows(self);
 }
 
 /* The node tests them again in any case.  False unless it is all of them. */
@@ -480,5 +492,5 @@ hp_fuse(HpFusion *fusion, HpFusedState *top)
 		if (has_all_filters && resno == hp_fused_option(top, HP_BEST_COLUMN))
 			keep_best(top, self, value);
 	}
-	fusion->last = self->stage;
+	fusion->last = note_rows(self)->stage;
 }

@@ -12,7 +12,8 @@ typedef struct HpFusedRows
 {
 	PlanState *node;
 	const HpDraft *stage;
-	int steps; /* that they have passed */
+	const HpDraft *table; /* that a join or an aggregate makes, or NULL */
+	int steps;			  /* that they have passed */
 } HpFusedRows;
 
 typedef struct HpFusion
@@ -20,7 +21,7 @@ typedef struct HpFusion
 	HpProgramInputs inputs;
 	HpDraft *last;
 	List *columns; /* of the top's scan tuple, as the result has them */
-	List *rows;	   /* an HpFusedRows for each node below the top */
+	List *rows;	   /* an HpFusedRows for each node, and last for the top */
 } HpFusion;
 
 /* This opens the inputs.  It has failed if the compiler has a refusal. */

@@ -159,6 +159,14 @@ send_tuples(const HpFusedInput *self, PlanState *plan, const HpPins *pins)
 	AttrNumber last =
 		self->ncolumns > 0 ? self->attnums[self->ncolumns - 1] : 0;
 
+	/* Quotients have more digits than a word, but can be compared as they are.
+	 */
+	for (int i = 0; i < self->ncolumns; i++)
+		if (self->types[i] == NUMERICOID &&
+			TupleDescAttr(ExecGetResultType(plan), self->attnums[i] - 1)
+					->atttypmod < 0)
+			builder->numerics[i] = HP_KEEP_NUMERICS;
+
 	for (;;)
 	{
 		/* Plan nodes allocate for the whole query in the current context. */

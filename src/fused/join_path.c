@@ -6,6 +6,8 @@
 
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
 
 #include "compat.h"
 #include "fused/path.h"
@@ -17,6 +19,9 @@
 #define PROBE_NS 1.5
 #define PAIR_NS 2.0
 #define PAIR_COLUMN_NS 0.5
+
+/* The planner expects no row at all of an antijoin on a foreign key. */
+#define LEAST_UNMATCHED_SHARE 0.1
 
 typedef struct Candidate
 {
@@ -30,6 +35,9 @@ typedef struct Candidate
 	List *keys;
 	double key_work;
 	double condition_work;
+	List *computed[2]; /* subplans that each side is to run */
+	double pairs;	   /* whose keys are equal */
+	double rows;
 } Candidate;
 
 static const HpNote *
@@ -43,12 +51,14 @@ rehearse_clause(PlannerInfo *root, RestrictInfo *clause)
 		return note;
 	rehearsal = hp_rehearse(root);
 	rehearsal->takes_subplans = false;
+	rehearsal->takes_scalar_subplans = true;
 	note->is_key = clause->can_join && OidIsValid(clause->hashjoinoperator) &&
 				   hp_compile_key(&rehearsal->scope, &rehearsal->scope,
 								  castNode(OpExpr, clause->clause), words);
 	hp_compile(&rehearsal->scope, clause->clause);
 	note->refusal = rehearsal->scope.c->refusal;
 	note->work = hp_rehearsed_work(rehearsal);
+	note->scalar_subplans = rehearsal->scalar_subplans;
 	note->is_rehearsed = true;
 	return note;
 }
@@ -61,6 +71,23 @@ spans_sides(const Candidate *self, const RestrictInfo *clause)
 			bms_is_subset(clause->right_relids, self->rels[!left]->relids))
 			return true;
 	return false;
+}
+
+static bool
+assign_subplans(Candidate *self, List *subplans)
+{
+	ListCell *cell;
+
+	foreach(cell, subplans)
+	{
+		Relids needed = pull_varnos(self->root, lfirst(cell));
+		int side = !bms_is_subset(needed, self->rels[0]->relids);
+
+		if (!bms_is_subset(needed, self->rels[side]->relids))
+			return false;
+		self->computed[side] = lappend(self->computed[side], lfirst(cell));
+	}
+	return true;
 }
 
 static bool
@@ -77,6 +104,11 @@ classify_clauses(Candidate *self)
 
 		if (note->refusal != NULL)
 			return hp_decline_rel(self->rel, note->refusal);
+		if (note->scalar_subplans != NIL &&
+			(is_after_join || clause->security_level > 0 ||
+			 !assign_subplans(self, note->scalar_subplans)))
+			return hp_decline_rel(self->rel,
+								  "a subquery depends on both of its sides");
 		if (note->is_key && !is_after_join && spans_sides(self, clause))
 		{
 			self->keys = lappend(self->keys, clause);
@@ -125,30 +157,87 @@ count_pairs(const Candidate *self)
 								  &inner);
 }
 
-static HpSupply
-estimate(const Candidate *self, int built, double pairs)
+/* The rows of the one table that has a side's keys, or 0. */
+static double
+rows_of_keyed_table(const Candidate *self, int side)
 {
-	const RelOptInfo *table = self->rels[built];
-	double probes = self->rels[!built]->rows;
-	int columns = list_length(table->reltarget->exprs);
-	double bytes = table->rows * columns * sizeof(int64);
+	Relids tables = NULL;
+	ListCell *cell;
+	int relid;
+
+	foreach(cell, self->keys)
+		tables = bms_add_members(
+			tables,
+			bms_intersect(lfirst_node(RestrictInfo, cell)->clause_relids,
+						  self->rels[side]->relids));
+	if (!bms_get_singleton_member(tables, &relid) ||
+		self->root->simple_rel_array[relid] == NULL)
+		return 0;
+	return self->root->simple_rel_array[relid]->tuples;
+}
+
+/*
+ * The planner takes a key's columns for independent, and so may expect a
+ * thousandth of the rows.  It would then put nested loops on top.  But a table
+ * has no more keys than rows, and our path tells the planner so.
+ */
+static void
+estimate_rows(Candidate *self)
+{
+	bool returns_inner = self->type != JOIN_SEMI && self->type != JOIN_ANTI;
+	double pairs = count_pairs(self);
+	double selectivity = pairs / (self->rels[0]->rows * self->rels[1]->rows);
+	double factors[2]; /* by which each side has more rows than was expected */
+	double doubt = 1;
+
+	for (int side = 0; side < 2; side++)
+	{
+		double keyed = self->type == JOIN_INNER && list_length(self->keys) > 1 ?
+						   rows_of_keyed_table(self, side) :
+						   0;
+
+		if (keyed > 0 && selectivity > 0)
+			doubt = Max(doubt, 1 / (keyed * selectivity));
+		factors[side] =
+			Max(self->sides[side].path->rows / self->rels[side]->rows, 1);
+	}
+
+	self->pairs = pairs * doubt * factors[0] * factors[1];
+	self->rows =
+		self->rel->rows * doubt * factors[0] * (returns_inner ? factors[1] : 1);
+	if (self->type == JOIN_ANTI)
+		self->rows =
+			Max(self->rows, LEAST_UNMATCHED_SHARE * self->sides[0].path->rows);
+}
+
+static HpSupply
+estimate(const Candidate *self, int built)
+{
+	double rows = self->sides[built].path->rows;
+	double probes = self->sides[!built].path->rows;
+	int columns = list_length(self->rels[built]->reltarget->exprs);
+	double bytes = rows * columns * sizeof(int64);
 	bool stops_early =
 		built == 1 && (self->type == JOIN_SEMI || self->type == JOIN_ANTI);
 	double pair_work =
 		PAIR_NS + self->condition_work + hp_miss_work(bytes) +
 		PAIR_COLUMN_NS * list_length(self->rel->reltarget->exprs);
+	HpSupply supply = {.memory = self->sides[0].memory + self->sides[1].memory,
+					   .has_cached = self->sides[0].has_cached ||
+									 self->sides[1].has_cached};
+	double passes = hp_count_passes(2 * bytes, supply.memory);
 
-	return (HpSupply){
-		.cost =
-			self->sides[0].cost + self->sides[1].cost +
-			hp_shared_cost(table->rows, BUILD_NS + BUILD_COLUMN_NS * columns +
-											self->key_work +
-											hp_miss_work(bytes)) +
-			hp_shared_cost(probes, PROBE_NS + self->key_work +
-									   hp_miss_work(table->rows)) +
-			hp_shared_cost(stops_early ? Min(pairs, probes) : pairs, pair_work),
-		.memory = self->sides[0].memory + self->sides[1].memory + 2 * bytes,
-		.has_cached = self->sides[0].has_cached || self->sides[1].has_cached};
+	supply.cost =
+		passes * (self->sides[0].cost + self->sides[1].cost) +
+		hp_shared_cost(rows + probes,
+					   self->key_work + (passes > 1 ? passes * PAIR_NS : 0)) +
+		hp_shared_cost(rows, BUILD_NS + BUILD_COLUMN_NS * columns +
+								 hp_miss_work(bytes)) +
+		hp_shared_cost(probes, PROBE_NS + hp_miss_work(rows)) +
+		hp_shared_cost(stops_early ? Min(self->pairs, probes) : self->pairs,
+					   pair_work);
+	supply.cost += passes == 0 ? disable_cost : 0;
+	return supply;
 }
 
 static void
@@ -164,7 +253,7 @@ note_join(const Candidate *self, int built, HpSupply supply)
 	path->pathtype = T_HashJoin;
 	path->parent = self->rel;
 	path->pathtarget = self->rel->reltarget;
-	path->rows = self->rel->rows;
+	path->rows = clamp_row_est(self->rows);
 	path->startup_cost = path->total_cost = supply.cost;
 	hp_inherit_disabled_nodes(path, self->sides[0].path);
 	hp_inherit_disabled_nodes(path, self->sides[1].path);
@@ -180,6 +269,23 @@ note_join(const Candidate *self, int built, HpSupply supply)
 	hp_note_path(HP_FUSED_JOIN, path, options, supply);
 }
 
+static HpSupply
+supply_side(const Candidate *self, int side, bool is_forced)
+{
+	RelOptInfo *rel = self->rels[side];
+	PathTarget *target;
+
+	if (self->computed[side] == NIL)
+		return hp_choose_supply(self->root, rel, hp_note(rel)->supply,
+								is_forced);
+	target = copy_pathtarget(rel->reltarget);
+	add_new_columns_to_pathtarget(target, self->computed[side]);
+	return hp_supply_tuples(self->root,
+							(Path *) create_projection_path(
+								self->root, rel, rel->cheapest_total_path,
+								set_pathtarget_cost_width(self->root, target)));
+}
+
 /* Returns whether it has noted a better path than the relation had. */
 static bool
 consider_join(Candidate *self, bool is_forced)
@@ -187,30 +293,31 @@ consider_join(Candidate *self, bool is_forced)
 	const HpSupply *best = &hp_note(self->rel)->supply;
 	bool may_build_outer = self->type == JOIN_SEMI || self->type == JOIN_ANTI;
 	bool is_better = false;
-	double pairs;
 
 	/* The planner offers the other kinds both ways round. */
 	if (self->type > JOIN_ANTI || (!enable_hashjoin && !is_forced))
 		return false;
+	if (IS_DUMMY_REL(self->rels[0]) || IS_DUMMY_REL(self->rels[1]))
+		return false;
+	if ((hp_note(self->rels[0])->supply.path == NULL &&
+		 hp_note(self->rels[1])->supply.path == NULL) ||
+		!classify_clauses(self) || !can_return_columns(self))
+		return false;
 	for (int side = 0; side < 2; side++)
-	{
-		self->sides[side] =
-			hp_choose_supply(self->root, self->rels[side],
-							 hp_note(self->rels[side])->supply, is_forced);
-		if (self->sides[side].path == NULL)
-			return false;
-	}
+		if ((self->sides[side] = supply_side(self, side, is_forced)).path ==
+			NULL)
+			return hp_decline_rel(self->rel, "its input cannot be read twice");
 	if (!self->sides[0].is_fused && !self->sides[1].is_fused)
 		return false;
-	if (!classify_clauses(self) || !can_return_columns(self))
-		return false;
 
-	pairs = count_pairs(self);
+	estimate_rows(self);
+	if (best->path != NULL)
+		self->rows = Max(self->rows, best->path->rows);
 	for (int built = !may_build_outer; built < 2; built++)
 	{
-		HpSupply supply = estimate(self, built, pairs);
+		HpSupply supply = estimate(self, built);
 
-		if (supply.memory > (double) hp_work_mem_bytes() && !is_forced)
+		if (supply.cost >= disable_cost && !is_forced)
 			hp_decline_rel(self->rel,
 						   "it would not fit: raise hashpart.work_mem");
 		else if (best->path == NULL || supply.cost < best->cost)

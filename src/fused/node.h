@@ -74,6 +74,7 @@ typedef struct HpFusedState
 	const char *reason; /* why it is stock, in the node that gave up */
 	int64 cached_rows;
 	int64 heap_rows;
+	int parts; /* of its table */
 	Size peak_memory;
 } HpFusedState;
 

@@ -74,20 +74,31 @@ is_repeatable(PlannerInfo *root)
 }
 
 HpSupply
+hp_supply_tuples(PlannerInfo *root, Path *path)
+{
+	double work = TUPLE_NS + hp_encoding_work(path->pathtarget->exprs);
+
+	return (HpSupply){
+		path->param_info == NULL && is_repeatable(root) ? path : NULL,
+		path->total_cost + hp_input_cost() + hp_serial_cost(path->rows * work),
+		path->rows * path->pathtarget->width};
+}
+
+HpSupply
 hp_choose_supply(PlannerInfo *root, RelOptInfo *rel, HpSupply fused,
 				 bool is_forced)
 {
-	Path *path = rel->cheapest_total_path;
-	HpSupply input = {path, path->total_cost + hp_input_cost(),
-					  path->rows * path->pathtarget->width};
+	HpSupply tuples;
 
-	if (fused.path != NULL && (is_forced || fused.cost <= input.cost))
+	if (fused.path != NULL &&
+		(is_forced ||
+		 fused.cost <= rel->cheapest_total_path->total_cost + hp_input_cost()))
 		return fused;
-	if (path->param_info != NULL || !is_repeatable(root))
-		return fused;
-	input.cost += hp_serial_cost(
-		path->rows * (TUPLE_NS + hp_encoding_work(path->pathtarget->exprs)));
-	return fused.path != NULL && fused.cost <= input.cost ? fused : input;
+	tuples = hp_supply_tuples(root, rel->cheapest_total_path);
+	return tuples.path == NULL ||
+				   (fused.path != NULL && fused.cost <= tuples.cost) ?
+			   fused :
+			   tuples;
 }
 
 CustomPath *
@@ -137,8 +148,10 @@ hp_offer_path(RelOptInfo *rel, bool is_forced)
 {
 	const HpSupply *supply = &hp_note(rel)->supply;
 	const Path *path = supply->path;
+	int best =
+		list_nth_int(hp_path_options((const CustomPath *) path), HP_BEST_ROWS);
 	double result_bytes =
-		2 * path->rows *
+		2 * (best > 0 ? Min(best, path->rows) : path->rows) *
 		((double) list_length(path->pathtarget->exprs) * sizeof(int64) +
 		 path->pathtarget->width);
 

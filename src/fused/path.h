@@ -19,7 +19,7 @@ typedef struct HpSupply
 {
 	Path *path; /* NULL if there is none */
 	Cost cost;
-	double memory; /* in the service, in bytes */
+	double memory; /* of patches, in bytes */
 	bool is_fused; /* else the path's tuples are an input */
 	bool has_cached;
 } HpSupply;
@@ -31,8 +31,9 @@ typedef struct HpNote
 	const char *refusal; /* the latest reason for not having a path */
 
 	bool is_rehearsed;
-	double work; /* of a condition, in ns a row */
-	bool is_key; /* it can be a join's */
+	double work;		   /* of a condition, in ns a row */
+	List *scalar_subplans; /* that one side of a join has to compute */
+	bool is_key;		   /* it can be a join's */
 } HpNote;
 
 extern void hp_register_fused_paths(void);
@@ -45,6 +46,9 @@ extern HpNote *hp_note(const void *subject);
 
 /* Returns false. */
 extern bool hp_decline_rel(RelOptInfo *rel, const char *reason);
+
+/* A path's tuples as an input.  It has no path if that cannot be run twice. */
+extern HpSupply hp_supply_tuples(PlannerInfo *root, Path *path);
 
 /* The better of a relation's fused path and its cheapest one, as an input. */
 extern HpSupply hp_choose_supply(PlannerInfo *root, RelOptInfo *rel,
@@ -88,7 +92,9 @@ typedef struct HpRehearsal
 {
 	HpScope scope;
 	PlannerInfo *root;
-	bool takes_subplans;
+	bool takes_subplans; /* hashed IN */
+	bool takes_scalar_subplans;
+	List *scalar_subplans;
 	bool takes_any_column; /* whole rows and system columns too */
 	Cost setup_cost;	   /* of subplans */
 	List *columns;
@@ -102,6 +108,12 @@ extern void hp_rehearse_all(HpRehearsal *self, List *expressions);
 /* Of all that has been compiled, in ns a row. */
 extern double hp_rehearsed_work(const HpRehearsal *self);
 
+/* subplan.c */
+
+/* Is it a scalar subquery that raises no error, whichever row it is run for? */
+extern bool hp_subplan_cannot_fail(const PlannerInfo *root,
+								   const SubPlan *subplan);
+
 /* cost.c; "work" is in ns of one thread */
 
 extern Cost hp_serial_cost(double work);
@@ -111,6 +123,12 @@ extern Cost hp_input_cost(void);
 /* For each row that goes into a patch, and that comes out of a result. */
 extern double hp_encoding_work(List *columns);
 extern double hp_decoding_work(List *columns);
+
+/*
+ * How often its stages run if a table is this large, tries in vain included.
+ * 0 if that is too often, or if not even the patches fit.
+ */
+extern double hp_count_passes(double bytes, double patches);
 
 /* What a random access to so many bytes adds. */
 extern double hp_miss_work(double bytes);

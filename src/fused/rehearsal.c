@@ -79,11 +79,20 @@ make_up_column(HpRehearsal *self, Expr *leaf)
 }
 
 static HpValue *
-rehearse_subplan(HpRehearsal *self, const SubPlan *subplan)
+rehearse_subplan(HpRehearsal *self, SubPlan *subplan)
 {
 	OpExpr *equality = hp_equality_of_subplan(subplan);
 	HpWord *words[2];
 
+	if (self->takes_scalar_subplans &&
+		hp_subplan_cannot_fail(self->root, subplan))
+	{
+		self->scalar_subplans =
+			list_append_unique_ptr(self->scalar_subplans, subplan);
+		return hp_column_value(self->scope.c,
+							   getBaseType(subplan->firstColType), 0,
+							   &(HpColumnSurvey){0}, NULL);
+	}
 	if (!self->takes_subplans || equality == NULL ||
 		!hp_compile_key(&self->scope, &self->scope, equality, words))
 		return NULL;
@@ -133,8 +142,10 @@ hp_rehearse(PlannerInfo *root)
 {
 	HpRehearsal *self = palloc(sizeof(HpRehearsal));
 
-	*self =
-		(HpRehearsal){{hp_compiler_create(NULL), resolve}, root, true, true};
+	*self = (HpRehearsal){{hp_compiler_create(NULL), resolve},
+						  root,
+						  .takes_subplans = true,
+						  .takes_any_column = true};
 	return self;
 }
 

@@ -76,7 +76,8 @@ receive_result(HpFusedState *top, HpLink *link)
 	return result->memory ? result : NULL;
 }
 
-/* The nodes are never called, so each gets the time of the whole program. */
+/* The nodes below the top are never called, so each gets the time of the whole
+ * program. */
 static void
 start_instruments(const HpFusion *fusion)
 {
@@ -87,7 +88,7 @@ start_instruments(const HpFusion *fusion)
 		Instrumentation *instrument =
 			((HpFusedRows *) lfirst(cell))->node->instrument;
 
-		if (instrument != NULL)
+		if (instrument != NULL && lnext(fusion->rows, cell) != NULL)
 			InstrStartNode(instrument);
 	}
 }
@@ -106,7 +107,10 @@ stop_instruments(const HpFusion *fusion, const HpStageFigures *figures)
 
 		if (node != NULL && figures != NULL)
 			node->has_run = true;
-		if (rows->node->instrument != NULL)
+		if (node != NULL && figures != NULL && rows->table != NULL)
+			node->parts =
+				Max(node->parts, (int) figures[rows->table->number].parts);
+		if (rows->node->instrument != NULL && lnext(fusion->rows, cell) != NULL)
 			InstrStopNode(
 				rows->node->instrument,
 				figures ?
@@ -135,7 +139,7 @@ run_program(HpFusedState *top, HpFusion *fusion)
 		return NULL;
 
 	hp_count_input_rows(&fusion->inputs);
-	top->has_run = true;
+
 	result->columns = fusion->columns;
 	result->layout = fusion->last->header;
 	result->layout.noutputs = list_length(fusion->last->outputs);

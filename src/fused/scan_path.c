@@ -103,7 +103,9 @@ add_table(Candidate *self, Index parent_relid, RelOptInfo *rel,
 	if (is_heap && is_cached(self, table))
 	{
 		self->has_cached = true;
-		coverage = rel->allvisfrac;
+		/* What did not fit may be any share of it. */
+		if (!hp_is_cut_short(hp_table_name(rte->relid, HP_ON_CPU)))
+			coverage = rel->allvisfrac;
 	}
 	table_close(table, NoLock);
 

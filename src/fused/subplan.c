@@ -1,0 +1,135 @@
+/*
+ * subplan.c
+ *		Tell whether a correlated subquery may be run for rows that need it not.
+ *
+ * A join's condition may compare with an aggregate that depends on one side
+ * alone.  If that side computes it as a column, the join can fuse, and it runs
+ * once for each of that side's rows instead of for each pair.  It then also
+ *runs for rows without a match, so it must be unable to raise an error.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "compile/functions.h"
+#include "fused/path.h"
+
+static bool
+is_among(const char *name, const char *const *names)
+{
+	while (*names != NULL && strcmp(*names, name) != 0)
+		names++;
+	return *names != NULL;
+}
+
+/* Numerics have room for 131,072 digits, which is taken for enough. */
+static bool
+operator_cannot_fail(Oid op, const List *arguments)
+{
+	static const char *const names[] = {"+", "-", "*", NULL};
+
+	if (get_func_leakproof(get_opcode(op)))
+		return true;
+	return op < FirstGenbkiObjectId &&
+		   exprType(linitial(arguments)) == NUMERICOID &&
+		   (hp_comparison_of(op) != 0 || is_among(get_opname(op), names));
+}
+
+static bool
+aggregate_cannot_fail(const Aggref *aggregate)
+{
+	static const char *const names[] = {"count", "sum", "avg",
+										"min",	 "max", NULL};
+	Oid type = aggregate->aggtype;
+
+	return aggregate->aggfnoid < FirstGenbkiObjectId &&
+		   is_among(get_func_name(aggregate->aggfnoid), names) &&
+		   (type == NUMERICOID || hp_is_integer_type(type) ||
+			hp_is_calendar_type(type));
+}
+
+static bool
+node_cannot_fail(const Node *node, const SubPlan *subplan)
+{
+	const Param *param = (const Param *) node;
+	const ScalarArrayOpExpr *any = (const ScalarArrayOpExpr *) node;
+
+	switch (nodeTag(node))
+	{
+		case T_List:
+		case T_FromExpr:
+		case T_JoinExpr:
+		case T_RangeTblRef:
+		case T_TargetEntry:
+		case T_Var:
+		case T_Const:
+		case T_RelabelType:
+		case T_BoolExpr:
+		case T_NullTest:
+		case T_CoalesceExpr:
+			return true;
+		case T_Param:
+			return param->paramkind == PARAM_EXTERN ||
+				   list_member_int(subplan->parParam, param->paramid);
+		case T_OpExpr:
+			return operator_cannot_fail(((const OpExpr *) node)->opno,
+										((const OpExpr *) node)->args);
+		case T_ScalarArrayOpExpr:
+			return operator_cannot_fail(any->opno, any->args);
+		case T_FuncExpr:
+			return get_func_leakproof(((const FuncExpr *) node)->funcid);
+		case T_Aggref:
+			return aggregate_cannot_fail((const Aggref *) node);
+		default:
+			return false;
+	}
+}
+
+static bool
+may_fail(Node *node, void *subplan)
+{
+	return node != NULL && (!node_cannot_fail(node, subplan) ||
+							expression_tree_walker(node, may_fail, subplan));
+}
+
+/* A subquery that has been pulled up leaves an empty entry. */
+static bool
+reads_only_tables(const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		const RangeTblEntry *rte = lfirst(cell);
+
+		if (rte->securityQuals != NIL || rte->tablesample != NULL ||
+			rte->relkind == RELKIND_FOREIGN_TABLE || rte->subquery != NULL ||
+			(rte->rtekind != RTE_RELATION && rte->rtekind != RTE_JOIN &&
+			 rte->rtekind != RTE_SUBQUERY))
+			return false;
+	}
+	return true;
+}
+
+bool
+hp_subplan_cannot_fail(const PlannerInfo *root, const SubPlan *subplan)
+{
+	const PlannerInfo *subroot =
+		list_nth(root->glob->subroots, subplan->plan_id - 1);
+	Query *query = subroot->parse;
+
+	/* Aggregates without groups make exactly one row. */
+	return subplan->subLinkType == EXPR_SUBLINK && query->hasAggs &&
+		   query->groupClause == NIL && query->groupingSets == NIL &&
+		   query->limitCount == NULL && query->limitOffset == NULL &&
+		   query->cteList == NIL && reads_only_tables(query) &&
+		   !contain_volatile_functions((Node *) query) &&
+		   !may_fail((Node *) list_make4(subplan->args, query->targetList,
+										 query->jointree, query->havingQual),
+					 unconstify(SubPlan *, subplan));
+}
