@@ -2,6 +2,49 @@
 \set ON_ERROR_STOP on
 \pset footer off
 CREATE EXTENSION hashpart;
+LOAD 'hashpart';
+
+CREATE FUNCTION best_of_three(query text, settings jsonb, OUT ms numeric, OUT result text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    started timestamptz;
+BEGIN
+    PERFORM set_config(key, value, true) FROM jsonb_each_text(settings);
+    FOR run IN 1..3 LOOP
+        started := clock_timestamp();
+        EXECUTE query INTO result;
+        ms := least(ms, 1000 * extract(epoch FROM clock_timestamp() - started));
+    END LOOP;
+END $$;
+
+-- Whole queries run on the CPU engine, which has its own copy of the columns.
+SET hashpart.engine = cpu;
+SELECT FROM hashpart_cache('pgbench_accounts', 'aid, bid, abalance'),
+            hashpart_cache('pgbench_tellers') tellers,
+            hashpart_cache('pgbench_branches') branches LIMIT 1 \gset
+
+SELECT $$SELECT t.tid % 4 AS desk, count(*) AS accounts,
+       round(avg(a.abalance + a.aid * 0.01), 2) AS mean
+FROM pgbench_accounts a
+JOIN pgbench_branches b USING (bid)
+JOIN pgbench_tellers t ON t.tid = b.bid * 7
+WHERE a.aid % 10 < 8
+GROUP BY 1 ORDER BY 1$$ AS report \gset
+\echo
+\echo 'A report on three cached tables:'
+\echo
+\echo :report
+\echo
+:report;
+
+SELECT mode AS "enable_join, enable_agg", round(ms, 1) AS "best of 3, ms",
+       round(first_value(ms) OVER off_first / ms, 1) AS "times as fast",
+       result = first_value(result) OVER off_first AS "same rows"
+FROM unnest(ARRAY['off', 'on']) mode,
+     best_of_three(format('SELECT array_agg(r) FROM (%s) r', :'report'),
+                   jsonb_build_object('hashpart.enable_join', mode, 'hashpart.enable_agg', mode))
+WINDOW off_first AS (ORDER BY mode);
+RESET hashpart.engine;
 
 \echo
 \echo 'The partitions that PARTITION BY HASH (aid) would make, with modulus 8:'
@@ -31,11 +74,6 @@ FROM hashpart_status() \gset
 SELECT * FROM hashpart_cache('pgbench_accounts', 'aid, bid');
 \set ECHO none
 
--- For the comparison, the CPU engine needs a copy of its own.
-SET hashpart.engine = cpu;
-SELECT FROM hashpart_cache('pgbench_accounts', 'aid, bid') LIMIT 1 \gset
-RESET hashpart.engine;
-
 -- Each way to group the rows returns the sizes of its groups, which must agree.
 CREATE TABLE ways (place int, name text, engine text, cache text, query text);
 
@@ -57,20 +95,6 @@ FROM (VALUES (1, 'hashpart_scan from the heap', current_setting('hashpart.engine
      hashpart_status()
 WHERE engine <> 'gpu' OR gpu_available;
 
-CREATE FUNCTION best_of_three(way ways, OUT ms numeric, OUT sizes bigint[])
-LANGUAGE plpgsql AS $$
-DECLARE
-    started timestamptz;
-BEGIN
-    PERFORM set_config('hashpart.engine', way.engine, true),
-            set_config('hashpart.cache', way.cache, true);
-    FOR run IN 1..3 LOOP
-        started := clock_timestamp();
-        EXECUTE way.query INTO sizes;
-        ms := least(ms, 1000 * extract(epoch FROM clock_timestamp() - started));
-    END LOOP;
-END $$;
-
 SELECT string_agg(DISTINCT query || ';', E'\n') AS queries FROM ways \gset
 \echo
 \echo 'Grouping two columns into 1,024 partitions, with and without hashpart:'
@@ -79,6 +103,7 @@ SELECT string_agg(DISTINCT query || ';', E'\n') AS queries FROM ways \gset
 
 SELECT name AS way, round(ms, 1) AS "best of 3, ms",
        round(first_value(ms) OVER plain_first / ms, 1) AS "times as fast",
-       sizes = first_value(sizes) OVER plain_first AS "same groups"
-FROM ways, best_of_three(ways)
+       result = first_value(result) OVER plain_first AS "same groups"
+FROM ways,
+     best_of_three(query, jsonb_build_object('hashpart.engine', engine, 'hashpart.cache', cache))
 WINDOW plain_first AS (ORDER BY place);
