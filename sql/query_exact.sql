@@ -212,7 +212,7 @@ SELECT * FROM exact('SELECT k, sum(price ORDER BY id DESC), array_agg(id ORDER B
 SELECT * FROM exact($$SELECT small, count(1), count(NULL), sum(2), sum(1.50), avg(3), min('a'::text), count(DISTINCT 1) FROM facts GROUP BY small$$);
 SELECT * FROM exact('SELECT count(*), sum(id) FROM facts WHERE false');
 SELECT * FROM exact($$SELECT count(*), sum(id) FROM facts WHERE current_setting('jit') = 'on'$$);
-SELECT * FROM exact($$SELECT count(*), sum(v) FROM facts JOIN dims USING (k) WHERE current_setting('jit') = 'off'$$);
+SELECT verdict FROM exact($$SELECT count(*), sum(v) FROM facts JOIN dims USING (k) WHERE current_setting('jit') = 'off'$$);
 SELECT * FROM exact($$SELECT count(*), count(v) FROM facts f LEFT JOIN dims d ON f.k = d.k AND current_setting('jit') = 'on'$$);
 SELECT * FROM exact('SELECT count(*) FROM facts WHERE (SELECT count(*) FROM empty) > 0');
 SELECT * FROM exact('SELECT k FROM facts GROUP BY k HAVING sum(price) > 33400 AND count(*) > 1');
@@ -529,6 +529,12 @@ SELECT * FROM exact($$SELECT count(*) FILTER (WHERE price < 1e-30), count(*) FIL
 	count(*) FILTER (WHERE -price > -3.7000000000000000000000001), count(*) FILTER (WHERE -price >= -3.7000000000000000000000000),
 	count(*) FILTER (WHERE price > '-Infinity'), count(*) FILTER (WHERE price IN (0.37, 0.740, 1e40, 1.111, 'NaN')) FROM facts$$);
 SELECT * FROM exact(format('SELECT count(*) FROM facts WHERE id = ANY (%L)', ARRAY(SELECT generate_series(-9000, 60000, 3))));
+
+-- The inner side of an antijoin is NULL, and that of a semijoin may be a later key.
+SELECT * FROM exact('SELECT f.id, d.v, d.word, d.price FROM facts f LEFT JOIN dims d ON d.k = f.id WHERE d.k IS NULL');
+SELECT * FROM exact('SELECT d.k, count(f.small), min(f.day) FROM dims d LEFT JOIN facts f ON d.k = f.k WHERE f.k IS NULL GROUP BY 1');
+SELECT * FROM exact('SET LOCAL join_collapse_limit = 1', 'SELECT count(*), sum(g.id) FROM
+	(SELECT * FROM dims d WHERE k IN (SELECT id FROM facts WHERE small > 0)) d JOIN facts g ON g.k = d.k');
 
 -- One side of a join runs a correlated aggregate, unless that might fail.
 SELECT * FROM exact($$SELECT sum(f.price) FROM facts f JOIN dims d USING (k)

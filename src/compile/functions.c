@@ -30,6 +30,14 @@ always(const HpFunctionCall *call)
 	return true;
 }
 
+/* The forms for other types are not written in C, and need an expression. */
+static bool
+with_two_texts(const HpFunctionCall *call)
+{
+	return hp_is_text_type(call->arguments[0]->type) &&
+		   hp_is_text_type(call->arguments[1]->type);
+}
+
 static HpValue *
 translate_sum(const HpFunctionCall *call)
 {
@@ -85,7 +93,7 @@ static const Builtin builtins[] = {
 	{"~*", NULL, 0, hp_has_sound_regex},
 	{"!~*", NULL, 0, hp_has_sound_regex},
 	{"regexp_like", NULL, 0, hp_has_sound_regex},
-	{"||", NULL, 0, always},
+	{"||", NULL, 0, with_two_texts},
 	{"lower", NULL, 0, always},
 	{"upper", NULL, 0, always},
 	{"initcap", NULL, 0, always},

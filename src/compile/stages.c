@@ -127,6 +127,7 @@ hp_carry(HpDraft *table, const HpStepDraft *step, HpWord *word)
 	field->high = word->high;
 	field->is_nullable =
 		word->is_nullable || (step != NULL && (step->kind == HP_STEP_LEFT ||
+											   step->kind == HP_STEP_ANTI ||
 											   step->kind == HP_STEP_FULL));
 	return field;
 }

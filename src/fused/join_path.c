@@ -286,12 +286,46 @@ supply_side(const Candidate *self, int side, bool is_forced)
 								set_pathtarget_cost_width(self->root, target)));
 }
 
+/* A later join may take its key from the inner side of a semijoin. */
+static bool
+may_build_outer(const Candidate *self)
+{
+	return self->type == JOIN_ANTI ||
+		   (self->type == JOIN_SEMI &&
+			!bms_overlap(
+				pull_varnos(self->root, (Node *) self->rel->reltarget->exprs),
+				self->rels[1]->relids));
+}
+
+/* It is in a recursion, or refers to an outer query's row. */
+static bool
+is_run_repeatedly(const PlannerInfo *root)
+{
+	for (; root->parent_root != NULL; root = root->parent_root)
+		if (root->parent_root->hasRecursion ||
+			root->parent_root->plan_params != NIL)
+			return true;
+	return false;
+}
+
+/*
+ * A program starts afresh for each rescan, where a stock join may keep its
+ * table.  So it has to beat even a plan that reads only one side.
+ */
+static bool
+loses_on_rescans(const Candidate *self, Cost cost)
+{
+	return is_run_repeatedly(self->root) &&
+		   cost > Min(self->rels[0]->cheapest_total_path->total_cost,
+					  self->rels[1]->cheapest_total_path->total_cost);
+}
+
 /* Returns whether it has noted a better path than the relation had. */
 static bool
 consider_join(Candidate *self, bool is_forced)
 {
 	const HpSupply *best = &hp_note(self->rel)->supply;
-	bool may_build_outer = self->type == JOIN_SEMI || self->type == JOIN_ANTI;
+
 	bool is_better = false;
 
 	/* The planner offers the other kinds both ways round. */
@@ -313,13 +347,16 @@ consider_join(Candidate *self, bool is_forced)
 	estimate_rows(self);
 	if (best->path != NULL)
 		self->rows = Max(self->rows, best->path->rows);
-	for (int built = !may_build_outer; built < 2; built++)
+	for (int built = !may_build_outer(self); built < 2; built++)
 	{
 		HpSupply supply = estimate(self, built);
 
 		if (supply.cost >= disable_cost && !is_forced)
 			hp_decline_rel(self->rel,
 						   "it would not fit: raise hashpart.work_mem");
+		else if (loses_on_rescans(self, supply.cost) && !is_forced)
+			hp_decline_rel(self->rel,
+						   "it is rescanned, and would not keep its table");
 		else if (best->path == NULL || supply.cost < best->cost)
 		{
 			note_join(self, built, supply);
