@@ -20,7 +20,7 @@
 
 /* A patch that one row has made larger than this has a value that is too long.
  */
-#define MAX_PATCH_BYTES (64 * HP_MEGABYTE)
+#define OVERSIZED_PATCH_BYTES (64 * HP_MEGABYTE)
 
 static HpFusedInput *
 create_input(HpProgramInputs *all, TupleDesc row, const Bitmapset *columns)
@@ -142,7 +142,7 @@ send_patch(HpSegmentBuilder *builder, const HpPins *pins)
 {
 	HpReply reply;
 
-	if (hp_builder_size(builder) > MAX_PATCH_BYTES)
+	if (hp_builder_size(builder) > OVERSIZED_PATCH_BYTES)
 		return hp_fail(&pins->link->reason, "a value has more than %d bytes",
 					   HP_MAX_TEXT_BYTES);
 	return builder->npages == 0 ||

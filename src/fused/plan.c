@@ -4,37 +4,12 @@
  */
 #include "postgres.h"
 
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 
 #include "fused/path.h"
-
-/*
- * The cheapest first and otherwise as written, as for a stock node.  Queries
- * count on that to guard a division.
- */
-static List *
-order_by_cost(PlannerInfo *root, List *conditions)
-{
-	Cost *costs = palloc(list_length(conditions) * sizeof(Cost));
-	List *ordered = NIL;
-	ListCell *cell;
-
-	foreach(cell, conditions)
-	{
-		int place = list_length(ordered);
-		QualCost cost;
-
-		cost_qual_eval_node(&cost, lfirst(cell), root);
-		for (; place > 0 && costs[place - 1] > cost.per_tuple; place--)
-			costs[place] = costs[place - 1];
-		costs[place] = cost.per_tuple;
-		ordered = list_insert_nth(ordered, place, lfirst(cell));
-	}
-	return ordered;
-}
+#include "planner/conditions.h"
 
 static Plan *
 make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
@@ -52,7 +27,8 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
 	plan->methods = &hp_fused_scan_methods[kind];
 
 	if (kind == HP_FUSED_AGG)
-		plan->scan.plan.qual = order_by_cost(root, hp_path_expressions(path));
+		plan->scan.plan.qual =
+			hp_order_conditions(root, hp_path_expressions(path));
 	else if (kind == HP_FUSED_SCAN)
 	{
 		plan->scan.scanrelid = rel->relid;

@@ -9,11 +9,11 @@
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 
 #include "join/plan.h"
+#include "planner/conditions.h"
 
 static bool
 is_same_value(const Node *a, const Node *b)
@@ -53,29 +53,6 @@ bind_to_columns(Node *node, List **columns)
 	if (hp_find_value(*columns, node) < 0)
 		*columns = lappend(*columns, node);
 	return copyObject(list_nth(*columns, hp_find_value(*columns, node)));
-}
-
-/* The cheapest first, and otherwise as written, which is the stock order. */
-static List *
-order_clauses(PlannerInfo *root, List *restrictions)
-{
-	Cost *costs = palloc(list_length(restrictions) * sizeof(Cost));
-	List *clauses = NIL;
-	ListCell *cell;
-
-	foreach(cell, restrictions)
-	{
-		RestrictInfo *restriction = lfirst(cell);
-		int place = list_length(clauses);
-		QualCost cost;
-
-		cost_qual_eval_node(&cost, (Node *) restriction, root);
-		for (; place > 0 && costs[place - 1] > cost.per_tuple; place--)
-			costs[place] = costs[place - 1];
-		costs[place] = cost.per_tuple;
-		clauses = list_insert_nth(clauses, place, restriction->clause);
-	}
-	return clauses;
 }
 
 static int
@@ -199,10 +176,10 @@ create_join_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 
 	scan->scan.plan.targetlist = target_list;
 	scan->scan.plan.qual = (List *) bind_to_columns(
-		(Node *) order_clauses(root, join->filter), &columns);
+		(Node *) hp_order_conditions(root, join->filter), &columns);
 	scan->custom_exprs = (List *) bind_to_columns(
 		(Node *) list_make2(key_clauses,
-							order_clauses(root, join->join_filter)),
+							hp_order_conditions(root, join->join_filter)),
 		&columns);
 	scan->custom_scan_tlist = add_to_flat_tlist(NIL, columns);
 	scan->custom_private = write_private(
