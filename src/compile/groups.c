@@ -29,7 +29,7 @@ typedef struct Part
 {
 	HpWord *word;
 	int key;
-	int shift; /* -1 if it has the key to itself */
+	int shift; /* unless it has too many bits, and the key to itself */
 } Part;
 
 /* How one value is a key. */
@@ -47,7 +47,7 @@ add_part(List **parts, HpWord *word)
 {
 	Part *part = palloc(sizeof(Part));
 
-	*part = (Part){word, 0, -1};
+	*part = (Part){word};
 	*parts = lappend(*parts, part);
 	return part;
 }
@@ -145,8 +145,8 @@ pack_parts(HpCompiler *c, List *parts)
 			used = 0;
 		}
 		part->key = list_length(words) - 1;
-		part->shift = bits_of(part) > MAX_PACKED_BITS ? -1 : used;
-		llast(words) = part->shift < 0 ?
+		part->shift = used;
+		llast(words) = bits_of(part) > MAX_PACKED_BITS ?
 						   part->word :
 						   hp_word(c, HP_OP_PACK, llast(words), part->word,
 								   used, part->word->low);
@@ -177,12 +177,13 @@ static HpWord *
 read_part(HpGroups *self, List *words, const Part *part)
 {
 	HpCompiler *c = self->c;
+	int bits = bits_of(part);
 	HpWord *word = hp_carry(self->stage, NULL, list_nth(words, part->key));
 
-	if (part->shift < 0)
+	if (bits > MAX_PACKED_BITS)
 		return word;
 	word = hp_word(c, HP_OP_UNPACK, word, NULL, part->shift,
-				   (INT64CONST(1) << bits_of(part)) - 1);
+				   (INT64CONST(1) << bits) - 1);
 	word->high = Min(word->high, part->word->high - part->word->low);
 	return hp_plus(c, word, part->word->low);
 }

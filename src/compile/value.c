@@ -235,7 +235,7 @@ hp_plain(HpCompiler *c, HpValue *value)
 {
 	HpValue *plain = hp_copy_value(value);
 
-	if (value->form == HP_FORM_LISTED)
+	if (value->list != NULL)
 	{
 		plain->form = HP_FORM_TEXT;
 		plain->word = spell_out(c, value);

@@ -36,7 +36,7 @@ typedef struct HpValue
 	HpWord *display; /* a numeric's display scale; the digits past it are 0 */
 	HpWord *high;	 /* NULL unless a sum has 128 bits */
 	HpWord *count;	 /* of an average */
-	const HpTextList *list;
+	const HpTextList *list; /* NULL unless it is listed */
 
 	bool is_constant; /* and not NULL */
 	Datum constant;

@@ -166,7 +166,7 @@ infer_range(const HpCompiler *c, const HpWord *word, bool *may_fault)
 {
 	const HpTerm *term = &word->term;
 	const HpWord *x = word->arguments[0];
-	const HpWord *y = word->arguments[1] ? word->arguments[1] : x;
+	const HpWord *y = word->arguments[1];
 	bool ignored;
 
 	*may_fault = false;
@@ -253,7 +253,7 @@ infer(const HpCompiler *c, HpWord *word)
 	if (fits && op >= HP_OP_CHECKED_ADD && op <= HP_OP_CHECKED_MULTIPLY)
 		word->term.op -= HP_OP_CHECKED_ADD - HP_OP_ADD;
 
-	for (int i = 0; i < hp_arity(op); i++)
+	for (int i = 0; i < HP_MAX_ARGUMENTS; i++)
 	{
 		word->may_fault |= arguments[i]->may_fault;
 		word->is_nullable |= arguments[i]->is_nullable;
@@ -315,7 +315,7 @@ fold(const HpCompiler *c, const HpWord *word, int64 *value)
 {
 	const HpTerm *term = &word->term;
 	const HpWord *x = word->arguments[0];
-	const HpWord *y = word->arguments[1] ? word->arguments[1] : x;
+	const HpWord *y = word->arguments[1];
 	bool is_plain = !x->is_nullable && !x->may_fault;
 	bool fault;
 
@@ -355,8 +355,8 @@ HpWord *
 hp_word(HpCompiler *c, HpOperator op, HpWord *x, HpWord *y, int64 a, int64 b)
 {
 	Assert(hp_arity(op) == 1 + (y != NULL));
-	return finish(c,
-				  (HpWord){.term = {op, .a = a, .b = b}, .arguments = {x, y}});
+	return finish(c, (HpWord){.term = {op, .a = a, .b = b},
+							  .arguments = {x, y ? y : x, x}});
 }
 
 HpWord *

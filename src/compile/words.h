@@ -44,7 +44,8 @@ typedef struct HpStepDraft
 struct HpWord
 {
 	HpTerm term;
-	HpWord *arguments[HP_MAX_ARGUMENTS];
+	HpWord
+		*arguments[HP_MAX_ARGUMENTS]; /* the first stands in for unused ones */
 	const HpStepDraft *step; /* that a leaf refers to; NULL for source 0 */
 
 	int64 low; /* of the values without a mark */

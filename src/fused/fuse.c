@@ -341,7 +341,7 @@ fuse_agg(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 	self->stage = self->aggregation->groups->reader;
 
 	/* Some add conditions to the stage, which have to come before any join. */
-	for (AttrNumber resno = 1; resno <= count_columns(node); resno++)
+	for (int resno = 1; resno <= count_columns(node); resno++)
 		output_of(self, resno);
 	return self;
 }
@@ -479,7 +479,7 @@ hp_fuse(HpFusion *fusion, HpFusedState *top)
 	Layer *self = fuse_own(fusion, top);
 	bool has_all_filters = try_filters(self, plan->scan.plan.qual);
 
-	for (AttrNumber resno = 1; resno <= count_columns(top->stock); resno++)
+	for (int resno = 1; resno <= count_columns(top->stock); resno++)
 	{
 		HpValue *value =
 			top->kind == HP_FUSED_SCAN ?

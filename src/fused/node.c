@@ -97,6 +97,7 @@ turn_to_stock(PlanState *plan)
 		return;
 	}
 	node->is_stock = true;
+	Assert(node->result == NULL);
 	foreach(cell, node->css.custom_ps)
 		if (hp_fused_option(node, HP_FUSES_OUTER + foreach_current_index(cell)))
 			turn_to_stock(lfirst(cell));
@@ -165,8 +166,8 @@ next_row(ScanState *scan)
 			turn_to_stock(&scan->ps);
 		}
 	}
-	return self->is_stock ? next_stock_row(self, slot) :
-							next_result_row(self, slot);
+	return self->result ? next_result_row(self, slot) :
+						  next_stock_row(self, slot);
 }
 
 static bool
