@@ -142,7 +142,7 @@ has_keys(const HpWorkerGroups *self, bool is_plain, const int64_t *row,
 static void
 hash_keys(const HpWorkerGroups *self, size_t count, uint64_t *restrict hashes)
 {
-	memset(hashes, 0, (count + HP_PREFETCH_ROWS) * sizeof(uint64_t));
+	memset(hashes, 0, count * sizeof(uint64_t));
 	for (uint32_t key = 0; key < self->nkeys; key++)
 	{
 		const int64_t *restrict words = self->keys[key];
@@ -180,12 +180,13 @@ prefetch_groups(const HpWorkerGroups *self, const uint64_t *hashes,
 				size_t count)
 {
 	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(
+			&self->slots[hp_home_slot(self->slot_bits, hashes[i] >> 32)]);
+	for (size_t i = 0; i < count; i++)
 	{
 		HpGroupSlot slot =
 			self->slots[hp_home_slot(self->slot_bits, hashes[i] >> 32)];
 
-		__builtin_prefetch(&self->slots[hp_home_slot(
-			self->slot_bits, hashes[i + HP_PREFETCH_ROWS] >> 32)]);
 		__builtin_prefetch(
 			hp_group_row(self, slot.hash == hashes[i] >> 32 && slot.group > 0 ?
 								   slot.group - 1 :
@@ -197,7 +198,7 @@ HP_INLINE bool
 find_groups(HpMachine *machine, HpWorkerGroups *self, bool is_plain,
 			size_t count, int64_t **rows)
 {
-	uint64_t hashes[HP_TILE_ROWS + HP_PREFETCH_ROWS];
+	uint64_t hashes[HP_TILE_ROWS];
 
 	if ((self->count + count) >> (self->slot_bits - 1) != 0 &&
 		!resize(machine, self, self->slot_bits + 1))
@@ -249,7 +250,7 @@ find_in_domain(HpMachine *machine, const HpWorkerGroups *self, size_t count,
 	}
 	if (self->copy_bits == 0)
 		for (size_t i = 0; i < count; i++)
-			rows[i] = hp_group_row(&copy, keys[i]);
+			__builtin_prefetch(rows[i] = hp_group_row(&copy, keys[i]), 1);
 	else
 		for (size_t i = 0; i < count; i++)
 			rows[i] = first + (uint32_t) (keys[i] << HP_GROUP_COPY_BITS |

@@ -24,6 +24,9 @@
 /* An index beyond this is not in the cache when it is wanted. */
 #define CACHED_SLOTS (1 << 21)
 
+/* The most that the threads' own bitmaps take together, in 32-bit words. */
+#define BITMAP_WORDS_PER_ROW 4
+
 typedef struct Collector
 {
 	HpBlock *blocks;
@@ -39,6 +42,11 @@ typedef struct Build
 	uint32_t width;		 /* of a collected row */
 	uint32_t keyed_rows; /* those whose key is not NULL */
 	uint32_t full_slots;
+
+	/* Threads that set bits in one bitmap would fight over its cache lines. */
+	size_t nwords;
+	uint32_t nbitmaps;
+	uint32_t *bitmaps;
 } Build;
 
 HP_INLINE uint64_t
@@ -230,47 +238,69 @@ next_stretch(const Build *self, uint32_t number, Stretch *stretch)
 	stretch->count = left < HP_TILE_ROWS ? left : HP_TILE_ROWS;
 	stretch->end += stretch->count;
 	for (size_t i = 0; i < stretch->count; i++)
-	{
 		stretch->slots[i] = slot_of(&index, index.is_hashed,
 									stretch->rows[i * width + width - 1]);
-		__builtin_prefetch(&index.words[stretch->slots[i] / 32]);
-	}
 	return stretch->count > 0;
 }
 
-/* Keys often come in order, so neighbours share one atomic operation. */
 static void
 set_bits(void *argument, uint32_t number)
 {
 	const Build *self = argument;
+	uint32_t *bits = memset(self->bitmaps + number * self->nwords, 0,
+							self->nwords * sizeof(uint32_t));
 	Stretch stretch;
 
-	for (stretch.end = 0; next_stretch(self, number, &stretch);)
-		for (uint32_t i = 0, bits = 0; i < stretch.count; i++)
-		{
-			uint64_t word = stretch.slots[i] / 32;
-			uint32_t *shared = &self->index->words[word].bits;
-
-			bits |= 1U << stretch.slots[i] % 32;
-			if (i + 1 < stretch.count && stretch.slots[i + 1] / 32 == word)
-				continue;
-			if ((bits & ~__atomic_load_n(shared, __ATOMIC_RELAXED)) != 0)
-				__atomic_fetch_or(shared, bits, __ATOMIC_RELAXED);
-			bits = 0;
-		}
+	for (uint32_t block = number; block < self->machine->table->nblocks;
+		 block += self->nbitmaps)
+		for (stretch.end = 0; next_stretch(self, block, &stretch);)
+			for (size_t i = 0; i < stretch.count; i++)
+				bits[stretch.slots[i] / 32] |= 1U << stretch.slots[i] % 32;
 }
 
 static HP_VECTORIZED uint32_t
-set_ranks(HpIndexWord *words, size_t count)
+unite_bitmaps(const Build *self)
 {
+	uint32_t *bits = self->bitmaps;
 	uint32_t rank = 0;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t other = 1; other < self->nbitmaps; other++)
+		for (size_t i = 0; i < self->nwords; i++)
+			bits[i] |= bits[other * self->nwords + i];
+	for (size_t i = 0; i < self->nwords; i++)
 	{
-		words[i].rank = rank;
-		rank += __builtin_popcount(words[i].bits);
+		self->index->words[i] = (HpIndexWord){bits[i], rank};
+		rank += __builtin_popcount(bits[i]);
 	}
 	return rank;
+}
+
+static bool
+find_full_slots(Build *self)
+{
+	HpMachine *machine = self->machine;
+	uint64_t affordable;
+
+	self->nwords = self->index->nslots / 32 + 1;
+	affordable =
+		(uint64_t) self->keyed_rows * BITMAP_WORDS_PER_ROW / self->nwords;
+	self->nbitmaps = affordable < 1 || machine->table->nblocks <= 1 ?
+						 1 :
+					 affordable < (uint64_t) machine->run->threads ?
+						 affordable :
+						 (uint32_t) machine->run->threads;
+	self->bitmaps =
+		hp_arena_take(machine, &machine->scratch,
+					  self->nbitmaps * self->nwords * sizeof(uint32_t));
+	self->index->words = hp_arena_take(machine, &machine->table->arena,
+									   self->nwords * sizeof(HpIndexWord));
+	hp_share_out(machine, self->nbitmaps, set_bits, self);
+	if (hp_has_stopped(machine))
+		return false;
+
+	self->full_slots = unite_bitmaps(self);
+	hp_arena_give_back(machine, self->bitmaps);
+	return true;
 }
 
 /*
@@ -393,21 +423,15 @@ finish(HpMachine *machine)
 	Build self = {.machine = machine,
 				  .index = index,
 				  .width = hp_row_words(&machine->stage->header) + 1};
-	size_t nwords;
 
 	if (!hp_gather_blocks(machine, list_of) || !lay_out(&self))
 	{
 		hp_stop(machine, HP_VERDICT_NO_MEMORY);
 		return;
 	}
-	nwords = index->nslots / 32 + 1;
-	index->words = hp_arena_take_zeroes(machine, &table->arena,
-										nwords * sizeof(HpIndexWord));
-	hp_share_out(machine, table->nblocks, set_bits, &self);
-	if (hp_has_stopped(machine) || (!table->needs_rows && !index->is_hashed))
+	if (!find_full_slots(&self) || (!table->needs_rows && !index->is_hashed))
 		return;
 
-	self.full_slots = set_ranks(index->words, nwords);
 	if (self.full_slots < self.keyed_rows && !find_starts(&self))
 		return;
 	index->rows =
