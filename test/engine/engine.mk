@@ -1,10 +1,10 @@
 # The engines' tests.  Each program prints TAP and needs no server.
 
 CPU_ENGINE_SOURCES := $(wildcard lib/cpu*.c)
-ENGINE_TEST_HEADERS := $(wildcard lib/*.h test/engine/*.h) cuda/gpu.h
+ENGINE_TEST_HEADERS := $(wildcard lib/*.h lib/*/*.h test/engine/*.h) cuda/gpu.h
 ENGINE_SUITE := $(addprefix test/engine/,suite.c trial.c reference.c chains.c \
 	partition_case.c partition_tests.c match_tests.c)
-ENGINE_TESTS := $(addprefix build/test/engine-,hash cpu cpu-sanitized gpu)
+ENGINE_TESTS := $(addprefix build/test/engine-,hash cpu cpu-sanitized gpu program-fuzz)
 
 TEST_PROGRAMS += $(ENGINE_TESTS)
 
@@ -12,9 +12,12 @@ build/test/engine-hash: test/engine/hash.c test/engine/reference.c
 build/test/engine-cpu build/test/engine-cpu-sanitized: \
 	test/engine/cpu.c $(ENGINE_SUITE) $(CPU_ENGINE_SOURCES)
 build/test/engine-gpu: test/engine/gpu.c $(ENGINE_SUITE) build/with_cuda.$(with_cuda)
+build/test/engine-program-fuzz: $(wildcard test/engine/program_*.c lib/program/*.c)
 
-build/test/engine-cpu-sanitized: ENGINE_TEST_FLAGS = -Og -g1 -DSANITIZED=true \
-	-fsanitize=address,undefined -fno-sanitize-recover=all
+build/test/engine-cpu-sanitized build/test/engine-program-fuzz: ENGINE_TEST_FLAGS = \
+	-Og -g1 -DSANITIZED=true -fsanitize=address,undefined -fno-sanitize-recover=all
+
+build/test/engine-program-fuzz: ENGINE_TEST_FLAGS += -pthread -lm
 
 ifeq ($(with_cuda),yes)
 build/test/engine-gpu: $(GPU_LIB)
