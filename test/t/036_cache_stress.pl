@@ -42,7 +42,7 @@ my $primary = start_cache_server(
 	'max_standby_streaming_delay = 100ms',
 	'min_parallel_table_scan_size = 1MB');
 
-sql(<<'SQL');
+sql(slurp_file('test/fixtures/programs.sql'), <<'SQL');
 CREATE TABLE whole (part text, k int, v int, t text, n numeric(12, 2), pad text) PARTITION BY LIST (part);
 CREATE TABLE large PARTITION OF whole FOR VALUES IN ('large') WITH (fillfactor = 10);
 CREATE TABLE small PARTITION OF whole FOR VALUES IN ('small') WITH (fillfactor = 10);
@@ -66,6 +66,15 @@ BEGIN
 	RAISE LOG 'compared: % % %', CASE WHEN c.same THEN 'right' ELSE 'wrong' END,
 		CASE WHEN c.cached_rows > 0 THEN 'cached' ELSE 'heap' END,
 		CASE WHEN c.checked_pages > 0 THEN 'checked' ELSE 'trusted' END;
+END $$;
+
+-- Its two queries need one snapshot.
+CREATE PROCEDURE judge_fused(source regclass) LANGUAGE plpgsql AS $$
+DECLARE
+	query text := format('SELECT a.t, count(*), sum(a.n), max(b.k) FROM %s a LEFT JOIN small b USING (k) GROUP BY 1', source);
+BEGIN
+	RAISE LOG 'compared: % fused',
+		CASE WHEN digest(query, 'off') IS NOT DISTINCT FROM digest(query, 'force') THEN 'right' ELSE 'wrong' END;
 END $$;
 SQL
 sql('SELECT setseed(' . rand() . ')', map({ "CALL add_rows('$_', $ROWS{$_})" } sort keys %ROWS),
@@ -161,14 +170,15 @@ sub reloader
 sub reader
 {
 	my (@tables) = @_;
-	my $call = sprintf "CALL judge('%s', %%s, %d);", pick(@tables), pick(1, 7, 300);
+	my $table = pick(@tables);
+	my $call = sprintf "CALL judge('%s', %%s, %d);", $table, pick(1, 7, 300);
 	my $lasting = sprintf $call, pick(q('{k}'), q('{k, t}'), q('{n, t}'));
 
 	return sprintf("SET hashpart.work_mem = '%s';", pick(qw(256kB 2MB 256MB 256MB)))
 	  . sprintf('SET max_parallel_workers_per_gather = %d;', pick(0, 0, 2))
 	  . pause(0.005)
 	  . pick($lasting, (sprintf $call, 'NULL') x 2,
-		"BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1; " . pause(0.02) . "$lasting COMMIT;");
+		"BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1; " . pause(0.02) . "$lasting CALL judge_fused('$table'); COMMIT;");
 }
 
 # Starts a connection with more lines of $role's than it can get through.
@@ -232,7 +242,7 @@ for my $half ('before the crash', 'after the crash')
 		my $log = log_since($node, \%offsets);
 		my $name = $node->name . ", $half";
 
-		note "$name: ", join ', ', map { count($log, $_) . " $_" } qw(right wrong cached checked);
+		note "$name: ", join ', ', map { count($log, $_) . " $_" } qw(right wrong cached checked fused);
 		is(count($log, 'wrong'), 0, "$name: no answer is wrong");
 		cmp_ok(count($log, 'right cached checked'), '>=', $ENOUGH, "$name: the cache gave some");
 		is(join("\n", grep { !/$EXPECTED_ERRORS/ } $log =~ /\b(?:WARNING|ERROR|FATAL|PANIC):.*|.*by signal.*/g),
