@@ -1,0 +1,316 @@
+# Fused nodes at a size that takes all threads, when the service dies or a query
+# is cancelled, on a standby, and in other encodings and time zones.
+use strict;
+use warnings;
+
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+use CacheTest qw(cache sql start_cache_server vacuum);
+use LeakTest;
+use ServiceTest qw(await await_end await_sleep backend_waits begin finish resources run service_pid status);
+
+my $node = start_cache_server(
+	'best', 64,
+	'hashpart.engine = cpu',
+	'session_preload_libraries = hashpart',
+	'max_parallel_workers_per_gather = 2',
+	'hashpart.cache_upkeep = off',
+	'shared_buffers = 128MB',
+	'autovacuum = off',
+	'jit = off',
+	'log_min_error_statement = panic');
+
+my $FIXTURE = slurp_file('test/fixtures/programs.sql');
+my $FORCE = 'SET hashpart.enable_join = force; SET hashpart.enable_agg = force';
+
+# A third of the facts have one key.  "far" is the key again, spread over 64 bits.
+sql($FIXTURE, <<'SQL');
+CREATE TABLE facts WITH (fillfactor = 70) AS
+SELECT g AS id, k, hashint8extended(k, 0) AS far, 'word ' || g % 11 AS word, (g % 1000 / 8.0)::numeric(8, 2) AS price
+FROM generate_series(1, 300000) g,
+	LATERAL (SELECT CASE WHEN g % 3 = 0 THEN 7 WHEN g % 101 > 0 THEN abs(hashint4(g) % 50000) END) v(k);
+CREATE TABLE kinds AS
+SELECT g AS id, k, hashint8extended(k, 0) AS far, md5(k::text) AS name
+FROM generate_series(1, 60000) g, LATERAL (SELECT CASE WHEN g = 1 THEN 7 WHEN g % 97 > 0 THEN 20000 + g % 45000 END) v(k);
+CREATE TABLE small AS SELECT g AS id, g % 7 AS k, 'word ' || g % 5 AS word FROM generate_series(1, 300) g;
+
+-- Another connection can change what this gives, in the middle of a query.
+CREATE SEQUENCE width;
+CREATE FUNCTION peek(regclass) RETURNS int8 STABLE STRICT LANGUAGE internal AS 'pg_sequence_last_value';
+SQL
+for my $table (qw(facts kinds small))
+{
+	vacuum($table);
+	is(cache($table), '', "$table is cached");
+}
+sql(<<'SQL');
+UPDATE facts SET k = k + 1, price = price * 2, word = 'new' WHERE id % 20000 < 40;
+DELETE FROM facts WHERE id BETWEEN 150000 AND 153000;
+DELETE FROM kinds WHERE id % 9000 = 0;
+SQL
+
+sub judge
+{
+	my ($query, @settings) = @_;
+
+	return run(@settings, "SELECT judge(\$q\$$query\$q\$)");
+}
+
+my $SUMS = 'count(*), count(f.id), count(d.id), sum(f.id::int8 * d.id), sum(price)';
+my $REPORT = "SELECT word, $SUMS FROM facts f JOIN kinds d USING (k) GROUP BY word";
+
+subtest 'many segments, on several threads' => sub {
+	my @queries = (
+		$REPORT,
+		(   map {
+				my ($key) = $_;
+
+				(   (map { "SELECT $SUMS FROM facts f $_ JOIN kinds d USING ($key)" } qw(LEFT RIGHT FULL)),
+					map {
+						(   "SELECT count(*), sum(id) FROM facts f WHERE $_ (SELECT FROM kinds d WHERE d.$key = f.$key)",
+							"SELECT count(*), sum(id) FROM kinds d WHERE $_ (SELECT FROM facts f WHERE d.$key = f.$key AND f.id > d.id)")
+					} 'EXISTS',
+					'NOT EXISTS')
+			} qw(k far)),
+		'SELECT f.id, name FROM facts f JOIN kinds d ON f.far = d.far AND f.id % 10 = d.id % 10',
+		'SELECT id / 2 % 140000, count(*), sum(price), min(k) FROM facts GROUP BY 1',
+		'SELECT far, word, count(*), max(id) FROM facts GROUP BY 1, 2 HAVING count(*) > 1',
+		'SELECT name, avg(price) FROM facts JOIN kinds USING (far) GROUP BY name',
+		'SELECT word, count(DISTINCT far) FROM facts GROUP BY word',
+		'SELECT far, sum(price) FROM facts GROUP BY far ORDER BY 2 DESC, 1 LIMIT 20');
+
+	is(judge($_), 'cpu', $_) for @queries;
+	like(
+		sql($FORCE, "EXPLAIN ANALYZE $REPORT"),
+		qr/on facts f.*\n.*Engine: cpu\n.*Cached Rows: 2\d{5}\n.*Heap Rows: [1-9]/,
+		'changed pages came from the heap, and the others from the cache');
+	cmp_ok(resources(service_pid())->{threads}, '>=', 3, 'the service has had two helpers');
+};
+
+# It has 10^10 pairs.
+my $EXPLOSION = 'SELECT count(*), sum(a.id % b.id) FROM facts a JOIN facts b USING (k)';
+
+sub cpu_ticks
+{
+	my ($pid) = @_;
+	my @fields = split ' ', slurp_file("/proc/$pid/stat") =~ s/.*\) //sr;
+
+	return $fields[11] + $fields[12];
+}
+
+# Returns once the service has done far more work than the inputs take.
+sub begin_explosion
+{
+	my (@statements) = @_;
+	my $service = service_pid();
+	my $ticks = cpu_ticks($service);
+	my $session = begin($FORCE, @statements);
+
+	await(sub { cpu_ticks($service) > $ticks + 20 });
+	return $session;
+}
+
+subtest 'a cancel' => sub {
+	my $service = service_pid();
+	my $session = begin_explosion($EXPLOSION, 'SELECT pg_sleep(600)', "SELECT judge('$REPORT')");
+
+	sql("SELECT pg_cancel_backend($session->{pid})");
+	backend_waits($session, 'Timeout');
+	ok(await_sleep($service), "stops the service's threads");
+	sql("SELECT pg_cancel_backend($session->{pid})");
+	like(finish($session), qr/\A(ERROR:  canceling statement due to user request\n){2}cpu\z/, 'and the connection goes on');
+	is(service_pid(), $service, '... with the same service');
+};
+
+subtest 'leaks' => sub {
+	my $join = 'FROM small a JOIN small b USING (word)';
+	my $rescans = "SELECT (SELECT count(*) $join WHERE a.id < g) FROM generate_series(1, 300) g";
+	my $fault = "SELECT max(a.id * 1e17 * b.id) $join WHERE a.id < 4";
+
+	is(judge($rescans), 'cpu', 'rescans run programs');
+	like(judge($fault), qr/stock: a value is beyond the engine/, 'a fault ends its program');
+	sql(<<~'SQL');
+		CREATE PROCEDURE run_often(query text, n int) LANGUAGE plpgsql AS $$
+		BEGIN
+			FOR i IN 1 .. n LOOP
+				BEGIN
+					EXECUTE query;
+				EXCEPTION WHEN division_by_zero THEN
+				END;
+			END LOOP;
+		END $$
+		SQL
+
+	# A leak of 3 kB a program would exceed this noise.
+	my $watch = LeakTest->new($node, 900);
+	my $session = $watch->{session};
+	my %repeated = (
+		programs => [ "SELECT word, count(*) $join WHERE a.id < 4 GROUP BY word", 300 ],
+		faults => [ $fault, 300 ],
+		'errors above a result' => [ "SELECT 1 / (count(*) - count(*)) $join WHERE a.id < 4", 300 ],
+		rescans => [ $rescans, 1 ]);
+
+	$session->query_safe($FORCE);
+	for my $name (sort keys %repeated)
+	{
+		my $call = sprintf q{CALL run_often('%s', %d)}, @{ $repeated{$name} };
+
+		ok($watch->stays_flat(sub { $session->query_safe($call) eq '' }), "$name leak nothing");
+	}
+	ok($watch->stays_flat(sub { $watch->all_cancelled(30, $EXPLOSION) }), 'cancels leak nothing');
+	is(resources($watch->{backend})->{chunks}, 0, 'an idle backend maps no result');
+	is(service_pid(), $watch->{service}, 'the service is the same');
+	$session->quit;
+};
+
+subtest 'on a hot standby' => sub {
+	my $standby = PostgreSQL::Test::Cluster->new('standby');
+
+	$node->backup('base');
+	$standby->init_from_backup($node, 'base', has_streaming => 1);
+	$standby->start;
+	$standby->safe_psql('postgres', "SELECT hashpart_cache('facts'), hashpart_cache('kinds')");
+	sql('UPDATE facts SET price = 1 WHERE id % 30000 = 0', 'DELETE FROM kinds WHERE id = 1');
+	$node->wait_for_catchup($standby);
+	is($standby->safe_psql('postgres', "SELECT judge('$REPORT')"), 'cpu', 'programs see replayed changes');
+	like($standby->safe_psql('postgres', "$FORCE; EXPLAIN ANALYZE $REPORT"), qr/Cached Rows: 2\d{5}/, '... beside cached rows');
+	$standby->stop('immediate');
+};
+
+# Each has letters whose bytes also occur across the border of two others.
+my %LETTERS = (LATIN1 => [qw(e9 a9 c3 80 61 20)], EUC_JP => [qw(a4a2 a2a4 a4a4 8fb0a1 61 20)]);
+
+for my $encoding (sort keys %LETTERS)
+{
+	my $database = lc $encoding;
+	my @letters = map { "convert_from('\\x$_', '$encoding')" } @{ $LETTERS{$encoding} };
+	my $letter = sub { '(ARRAY[' . join(', ', @letters) . "])[1 + g / $_[0] % 6]" };
+	my $pattern = sub { $node->safe_psql($database, "SELECT quote_literal($_[0])") };
+
+	local $ENV{PGCLIENTENCODING} = $encoding;
+	sql("CREATE DATABASE $database ENCODING $encoding LOCALE 'C' TEMPLATE template0");
+	$node->safe_psql($database, <<~"SQL");
+		CREATE EXTENSION hashpart;
+		$FIXTURE
+		CREATE TABLE texts AS
+		SELECT g AS id, concat(@{[ join ', ', map { $letter->($_) } 1, 6 ]}) AS few,
+			concat(@{[ join ', ', map { $letter->(6**$_) } 0 .. 4 ]}) AS many
+		FROM generate_series(1, 7000) g;
+		ANALYZE texts;
+		SQL
+
+	for my $column (qw(few many))
+	{
+		my %queries = (
+			keys => "SELECT $column, count(*) FROM texts a JOIN texts b USING ($column) WHERE a.id < 99 GROUP BY 1",
+			characters => "SELECT id, length($column), substr($column, 2, 2), left($column, 1) FROM texts GROUP BY 1, 2, 3, 4",
+			patterns => "SELECT sum(id) FILTER (WHERE $column LIKE "
+			  . $pattern->("'%' || $letters[1] || '%'")
+			  . "), sum(id) FILTER (WHERE $column LIKE "
+			  . $pattern->("'_' || $letters[0] || '%'")
+			  . ') FROM texts');
+
+		for my $name (sort keys %queries)
+		{
+			# A program cannot tell where these characters end.
+			my $may_be_stock = $encoding eq 'EUC_JP' && $column eq 'many' && $name ne 'keys';
+
+			like(
+				$node->safe_psql($database, "SELECT judge(\$q\$$queries{$name}\$q\$)"),
+				$may_be_stock ? qr/\A(?!wrong)/ : qr/\Acpu\z/,
+				"$encoding: $name of $column values");
+		}
+	}
+}
+
+subtest 'every hour of three years' => sub {
+	my $keys = sub { "SELECT id, @{[ join ', ', @_ ]} FROM hours GROUP BY @{[ join ', ', 1 .. @_ + 1 ]}" };
+	my $fused = $keys->(
+		(map { "extract($_ FROM moment)" } qw(year month week day dow hour minute epoch)),
+		(map { "date_trunc('$_', moment)" } qw(year month week day hour)),
+		qw(moment::date moment::timestamp day::timestamptz day::timestamp clock::date),
+		'moment < day', "date_trunc('day', clock)");
+	my $ambiguous = $keys->('clock::timestamptz', 'clock < moment');
+
+	sql(<<~'SQL', 'ANALYZE hours');
+		CREATE TABLE hours AS
+		SELECT g AS id, clock AT TIME ZONE 'UTC' AS moment, clock, clock::date AS day
+		FROM generate_series(0, 3 * 8766) g,
+			LATERAL (SELECT timestamp '2010-01-01' + g * interval '1 hour' - g % 5 / 4 * interval '1 microsecond') v(clock)
+		SQL
+
+	# A midnight that is skipped, one that is repeated, half an hour, and a lost day
+	for my $zone ('CET-1CEST,M3.5.0,M10.5.0/3', qw(America/Sao_Paulo America/Havana Australia/Lord_Howe Pacific/Apia))
+	{
+	  SKIP:
+		{
+			skip "this PostgreSQL lacks $zone", 2 if run("SET timezone = '$zone'") ne '';
+			is(judge($fused, "SET timezone = '$zone'"), 'cpu', $zone);
+			unlike(judge($ambiguous, "SET timezone = '$zone'"), qr/wrong|ERROR/, '... and its local times');
+		}
+	}
+};
+
+sub kill_service
+{
+	my ($service) = @_;
+
+	kill 'KILL', $service;
+	return await_end($service);
+}
+
+sub await_service
+{
+	return await(sub { status('service_pid') =~ /\A\d+\z/ });
+}
+
+subtest 'the service is killed' => sub {
+	my $query = 'SELECT a.id, b.word, count(*) FROM small a JOIN small b USING (k) GROUP BY 1, 2 ORDER BY 1, 2';
+	my $rescans = 'SELECT g, (SELECT sum(id) FROM small WHERE k < g) FROM generate_series(1, 9) g';
+	my $unsorted = $query =~ s/ ORDER BY.*//r;
+	my $rows = sql($query);
+	my $connection = $node->background_psql('postgres');
+	my $service = service_pid();
+
+	$connection->set_query_timer_restart;
+	$connection->query_safe($FORCE);
+	is($connection->query_safe("SELECT judge('$query')"), 'cpu', 'not yet');
+	kill_service($service);
+	is($connection->query_safe($query), $rows, 'before a program');
+
+	await_service();
+	$service = service_pid();
+	$connection->query_safe("BEGIN; DECLARE groups CURSOR FOR $unsorted; DECLARE rescans CURSOR FOR $rescans");
+	my %fetched = map { $_ => $connection->query_safe("FETCH 3 FROM $_") } qw(groups rescans);
+	cmp_ok(resources($connection->query_safe('SELECT pg_backend_pid()'))->{chunks}, '>=', 2, 'cursors have results');
+	kill_service($service);
+	$fetched{$_} .= "\n" . $connection->query_safe("FETCH ALL FROM $_") for keys %fetched;
+	is_deeply([ sort split /\n/, $fetched{groups} ], [ sort split /\n/, $rows ], 'after a program, under a cursor');
+	is($fetched{rescans}, sql($rescans), "between a cursor's programs");
+	$connection->quit;
+
+	# By the time that stock nodes start, few rows are left.
+	my $shrinking = "$EXPLOSION WHERE a.id <= peek('width') AND b.id <= peek('width')";
+
+	for my $explain ('', 'EXPLAIN ANALYZE')
+	{
+		await_service();
+		$service = service_pid();
+		sql("SELECT setval('width', 1000000)");
+		my $session = begin_explosion("$explain $shrinking");
+
+		sql("SELECT setval('width', 300)");
+		kill_service($service);
+		like(
+			finish($session),
+			$explain ? qr/HashpartAgg.*\n\s*Engine: stock\n\s*Reason: .*service/ : qr/\A\Q${\ sql($shrinking)}\E\z/,
+			"during a program $explain");
+	}
+
+	await_service();
+	is(judge($shrinking), 'cpu', 'the next service runs all of that query');
+};
+
+done_testing();
