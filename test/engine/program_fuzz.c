@@ -21,7 +21,7 @@
 #include "lib/cpu.h"
 #include "program_case.h"
 
-#define DEFAULT_PROGRAMS 1500
+#define DEFAULT_PROGRAMS 2000
 #define PROGRAMS_PER_INPUTS 40
 #define MAX_THREADS 3
 #define PATIENCE_SECONDS 180
@@ -176,6 +176,16 @@ check_result(const HpProgramRun *run, const Caller *caller)
 }
 
 static void
+cover_term(Coverage *coverage, const HpStage *stage, uint32_t number)
+{
+	const HpTerm *term = &stage->terms[number];
+
+	coverage->operators[term->op] = true;
+	for (int i = 0; i < hp_arity(term->op); i++)
+		cover_term(coverage, stage, term->arguments[i]);
+}
+
+static void
 add_coverage(Coverage *coverage, const HpProgramRun *run)
 {
 	for (uint32_t number = 0; number < run->program->nstages; number++)
@@ -189,7 +199,7 @@ add_coverage(Coverage *coverage, const HpProgramRun *run)
 		for (uint32_t i = 0; i < stage->header.noutputs; i++)
 		{
 			coverage->roles[stage->outputs[i].role] = true;
-			coverage->operators[stage->terms[stage->outputs[i].term].op] = true;
+			cover_term(coverage, stage, stage->outputs[i].term);
 		}
 	}
 }

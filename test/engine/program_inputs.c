@@ -25,7 +25,7 @@ static const Content contents[CASE_COLUMNS] = {
 void *
 heap_copy(Heap *heap, const void *bytes, size_t size)
 {
-	void *piece = calloc(size, 1);
+	void *piece = calloc(size > 0 ? size : 1, 1);
 
 	heap->pieces = reallocarray(heap->pieces, heap->count + 1, sizeof(void *));
 	if (piece == NULL || heap->pieces == NULL)

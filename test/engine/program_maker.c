@@ -141,6 +141,7 @@ add_terms(Maker *self)
 			op = below(self, HP_NUM_OPERATORS);
 		add_term(self, op);
 	}
+	add_term(self, below(self, HP_NUM_OPERATORS));
 }
 
 static void
@@ -267,6 +268,7 @@ add_stage(Maker *self, uint32_t number, bool is_last)
 
 	add_term(self, HP_OP_CONSTANT);
 	add_term(self, HP_OP_INTEGER);
+	add_term(self, HP_OP_TEXT);
 	add_terms(self);
 	for (uint32_t count = below(self, number > 0 ? MAX_STEPS + 1 : 2);
 		 count > 0; count--)
