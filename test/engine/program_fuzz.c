@@ -192,10 +192,11 @@ add_coverage(Coverage *coverage, const HpProgramRun *run)
 	{
 		const HpStage *stage = &run->program->stages[number];
 
+		for (uint32_t i = 0; i < stage->header.nsteps; i++)
+			coverage->steps[stage->steps[i].kind] |=
+				run->figures[number].rows[i + 1] > 0;
 		if (run->figures[number].rows[stage->header.nsteps] == 0)
 			continue;
-		for (uint32_t i = 0; i < stage->header.nsteps; i++)
-			coverage->steps[stage->steps[i].kind] = true;
 		for (uint32_t i = 0; i < stage->header.noutputs; i++)
 		{
 			coverage->roles[stage->outputs[i].role] = true;

@@ -153,6 +153,9 @@ add_step(Maker *self)
 
 	for (int i = 0; i < TRIES && !is_added; i++)
 	{
+		/* With no table to join, many filters would leave no rows. */
+		if (i == TRIES - 2 && !one_in(self->random, 4))
+			return;
 		if (i == TRIES - 2)
 		{
 			kind = HP_STEP_FILTER;
