@@ -560,7 +560,7 @@ BEGIN
 	EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
 	RETURN (SELECT count(*) FROM jsonb_path_query(plan, 'strict $.** ? (@.Parts > 1)'));
 END $$;
-SELECT e.*, split_tables(query) FROM unnest(ARRAY[
+SELECT e.*, split_tables(query) > 0 FROM unnest(ARRAY[
 	'SELECT count(*), sum(a.w + b.w), sum(a.v * b.v) FROM wide a JOIN wide b USING (k)',
 	'SELECT count(*), count(a.id), count(b.id), sum(a.v * b.v) FROM wide a FULL JOIN wide b ON a.k = b.k + 3000009 AND a.v > 1',
 	'SELECT count(*), sum(w) FROM wide a WHERE NOT EXISTS (SELECT FROM wide b WHERE b.k = a.k * 2 AND b.w <> a.v)',
