@@ -24,10 +24,13 @@ use Differential::Schema qw(cached_tables schema_sql);
 # The least share of a feature's queries that must run wholly in the engine.  A
 # query has many features, and one that the engine lacks spoils it for all.
 my %LEAST_SHARE = (
-	'any query' => 0.5,
-	'any other feature' => 0.2,
-	'extreme values' => 0.05,
+	'any query' => 0.6,
+	'any other feature' => 0.35,
+	'extreme values' => 0.3,
 	'little memory' => 0,
+
+	# The scans beneath these are chosen by cost, and these tables are small.
+	'NOT IN' => 0.05,
 	'UNION ALL' => 0);
 
 # A feature with fewer queries than this is left to chance.
