@@ -273,39 +273,39 @@ is_number(const HpWord *word, int64 number)
 	return hp_is_constant(word) && word->term.a == number;
 }
 
-/* An argument that the word equals, or NULL. */
-static HpWord *
+/* The number of an argument that the word equals, or -1. */
+static int
 find_identity(const HpWord *word)
 {
-	HpWord *x = word->arguments[0];
-	HpWord *y = word->arguments[1];
+	const HpWord *x = word->arguments[0];
+	const HpWord *y = word->arguments[1];
 	bool neutral = word->term.op == HP_OP_AND;
 
 	switch (word->term.op)
 	{
 		case HP_OP_CHECKED_ADD:
 		case HP_OP_CHECKED_SUBTRACT:
-			return is_number(y, 0) ? x : NULL;
+			return is_number(y, 0) ? 0 : -1;
 		case HP_OP_CHECKED_MULTIPLY:
-			return is_number(y, 1) ? x : NULL;
+			return is_number(y, 1) ? 0 : -1;
 		case HP_OP_FLOOR_DIVIDE:
 		case HP_OP_ROUND_DIVIDE:
-			return word->term.a == 1 ? x : NULL;
+			return word->term.a == 1 ? 0 : -1;
 		case HP_OP_CHECK:
-			return x->low >= word->term.a && x->high <= word->term.b ? x : NULL;
+			return x->low >= word->term.a && x->high <= word->term.b ? 0 : -1;
 		case HP_OP_AND:
 		case HP_OP_OR:
-			return is_number(x, neutral)						   ? y :
-				   is_number(y, neutral) || is_number(x, !neutral) ? x :
-																	 NULL;
+			if (is_number(x, neutral))
+				return 1;
+			return is_number(y, neutral) || is_number(x, !neutral) ? 0 : -1;
 		case HP_OP_COALESCE:
-			return !x->is_nullable ? x : x->term.op == HP_OP_NULL ? y : NULL;
+			return !x->is_nullable ? 0 : x->term.op == HP_OP_NULL ? 1 : -1;
 		case HP_OP_CASE:
 			if (hp_is_constant(x))
-				return x->term.a ? y : word->arguments[2];
-			return y == word->arguments[2] && !x->may_fault ? y : NULL;
+				return x->term.a ? 1 : 2;
+			return y == word->arguments[2] && !x->may_fault ? 1 : -1;
 		default:
-			return NULL;
+			return -1;
 	}
 }
 
@@ -336,15 +336,15 @@ static HpWord *
 finish(HpCompiler *c, HpWord word)
 {
 	char kind = hp_signature(word.term.op)[0];
-	HpWord *same;
+	int same;
 	int64 value;
 
 	if (c->refusal != NULL)
 		return hp_null(c, false);
 	word.term.is_text =
 		kind == '?' ? word.arguments[1]->term.is_text : kind == 't';
-	if ((same = find_identity(&word)) != NULL)
-		return same;
+	if ((same = find_identity(&word)) >= 0)
+		return word.arguments[same];
 	if (fold(c, &word, &value))
 		return hp_constant(c, value);
 	infer(c, &word);
