@@ -53,7 +53,7 @@ static void
 add_value(HpAnswer *question, const HpVector *vector, uint32_t entry)
 {
 	uint8_t spare[HP_MAX_NUMERIC_BYTES];
-	int64_t integer;
+	int64_t integer = 0;
 	HpBytes value = hp_bytes(&integer, sizeof(integer));
 
 	if (vector->header.encoding == HP_INTEGERS)
