@@ -36,6 +36,6 @@ extern void *hp_field_source_create(Size size, const HpInput *input,
 									HpFetch fetch);
 
 /* Are rows left?  If none has been fetched yet, this asks for "wanted". */
-extern bool hp_field_source_has_rows(HpFieldSource *source, uint32 wanted);
+extern bool hp_field_source_has_rows(HpFieldSource *self, uint32 wanted);
 
 #endif /* HASHPART_FIELDS_H */
