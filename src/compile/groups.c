@@ -16,8 +16,6 @@
 #include "compile/groups.h"
 #include "settings.h"
 
-#define MAX_PACKED_BITS 62
-
 /* A domain this small is worth its groups, however few rows there are. */
 #define SMALL_DOMAIN 1024
 
@@ -138,7 +136,7 @@ pack_parts(HpCompiler *c, List *parts)
 	{
 		Part *part = lfirst(cell);
 
-		if (used + bits_of(part) > MAX_PACKED_BITS &&
+		if (used + bits_of(part) > HP_MAX_PACKED_BITS &&
 			foreach_current_index(cell) > 0)
 		{
 			words = lappend(words, hp_constant(c, 0));
@@ -146,7 +144,7 @@ pack_parts(HpCompiler *c, List *parts)
 		}
 		part->key = list_length(words) - 1;
 		part->shift = used;
-		llast(words) = bits_of(part) > MAX_PACKED_BITS ?
+		llast(words) = bits_of(part) > HP_MAX_PACKED_BITS ?
 						   part->word :
 						   hp_word(c, HP_OP_PACK, llast(words), part->word,
 								   used, part->word->low);
@@ -180,7 +178,7 @@ read_part(HpGroups *self, List *words, const Part *part)
 	int bits = bits_of(part);
 	HpWord *word = hp_carry(self->stage, NULL, list_nth(words, part->key));
 
-	if (bits > MAX_PACKED_BITS)
+	if (bits > HP_MAX_PACKED_BITS)
 		return word;
 	word = hp_word(c, HP_OP_UNPACK, word, NULL, part->shift,
 				   (INT64CONST(1) << bits) - 1);

@@ -10,8 +10,6 @@
 #include "compile/functions.h"
 #include "compile/join.h"
 
-#define MAX_PACKED_BITS 62
-
 /* False if they do not fit. */
 static bool
 pack_keys(HpCompiler *c, List *left, List *right, HpWord **packed)
@@ -25,7 +23,7 @@ pack_keys(HpCompiler *c, List *left, List *right, HpWord **packed)
 		int64 low = Min(keys[0]->low, keys[1]->low);
 		int width = hp_range_bits(low, Max(keys[0]->high, keys[1]->high));
 
-		if (keys[0]->term.is_text || bits + width > MAX_PACKED_BITS)
+		if (keys[0]->term.is_text || bits + width > HP_MAX_PACKED_BITS)
 			return false;
 		for (int side = 0; side < 2; side++)
 			packed[side] =

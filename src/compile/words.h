@@ -17,6 +17,9 @@
 
 #include "protocol/program.h"
 
+/* The most bits that keys which share a word may have together. */
+#define HP_MAX_PACKED_BITS 62
+
 #define HP_WORD_BUCKETS 127
 
 typedef struct HpCompiler
