@@ -35,6 +35,17 @@ is(status("device ~ 'stand-in'"),
 is(sprintf('%o', (stat $socket)[2] & oct 7777),
 	'600', "only the server's user may open the socket");
 
+for my $case ([ 1_000_000, 8192, 'gpu' ], [ 999_999, 8192, 'cpu' ], [ 1_000_000, 8191, 'cpu' ])
+{
+	my ($rows, $partitions, $engine) = @$case;
+
+	is( run('SET hashpart.engine = auto',
+			"SELECT sum(row_count) FROM hashpart(ARRAY(SELECT generate_series(1, $rows)), $partitions)",
+			'SELECT engine FROM hashpart_last_run()'),
+		"$rows\n$engine",
+		"auto moves $rows keys to $partitions partitions on the $engine");
+}
+
 run(<<'SQL');
 CREATE TABLE t AS SELECT g::int8 AS k FROM generate_series(1, 200000) g;
 ALTER TABLE t SET (parallel_workers = 2);
