@@ -7,7 +7,7 @@
 ENGINE ?= auto
 JOBS ?= $(shell nproc)
 
-TEST_PROGRAMS += test/packages
+TEST_PROGRAMS += test/packages build/test/service-fuzz
 
 regress_files = $(REGRESS:%=sql/%.sql) $(sort $(wildcard test/isolation/specs/*.spec))
 all_tests = $(sort $(wildcard test/t/*.pl)) $(TEST_PROGRAMS) \
@@ -19,6 +19,14 @@ test: all build/hashpart_test_service $(filter $(TEST_PROGRAMS),$(chosen_tests))
 	$(if $(filter auto cpu gpu,$(ENGINE)),,$(error ENGINE must be auto, cpu or gpu))
 	@JOBS=$(JOBS) $(if $(filter gpu,$(ENGINE)),HASHPART_REQUIRE_GPU=1) \
 		ALSO_INSTALL=install-test-service scripts/with-install scripts/run-tests $(chosen_tests)
+
+build/test/service-fuzz: $(patsubst %.c,build/plain/%.o,$(PROTOCOL_SOURCES) lib/program/check.c \
+		$(wildcard test/service/fuzz*.c) test/engine/program_inputs.c test/engine/program_maker.c)
+	@mkdir -p $(@D)
+	$(CC) $(PLAIN_CFLAGS) $(SERVICE_COPT) -o $@ $^
+
+$(patsubst %.c,build/plain/%.o,$(wildcard test/service/fuzz*.c test/engine/program_*.c)): \
+	test/service/fuzz.h $(wildcard test/engine/*.h)
 
 # Only for a private installation: a script takes the service's place, and runs
 # either build of it.
