@@ -43,6 +43,8 @@ create_or_null(Size size)
 
 	PG_TRY();
 	{
+		/* After a short write, the mmap kind reports whatever is in errno. */
+		errno = 0;
 		segment = dsm_create(size, DSM_CREATE_NULL_IF_MAXSEGMENTS);
 	}
 	PG_CATCH();
