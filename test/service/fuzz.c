@@ -120,7 +120,7 @@ device_used(Peer *witness)
 static void
 converse(void)
 {
-	Random random = {hp_mix64_combine(seed, conversation), 0};
+	Random random = {hp_mix64_combine(seed << 32, conversation), 0};
 	Peer peer = peer_connect(socket_path, &random);
 	Peer later;
 
