@@ -20,15 +20,19 @@ ifeq ($(NVCC),)
 $(error with_cuda=yes, but nvcc is neither on PATH nor in /usr/local/cuda/bin; set NVCC)
 endif
 
-# Machine code runs on later chips of its generation, and PTX on any later chip.
-CUDA_ARCH ?= 75 80 90
+# Machine code runs on later chips of its generation.  PTX runs on any later chip,
+# but takes longer to compile there than a backend waits.  So the default is
+# every generation that this nvcc knows.
+ifndef CUDA_ARCH
+CUDA_ARCH := $(filter $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)),75 80 90 100 110 120)
+endif
 
 cuda_root := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
 comma := ,
 
 nvcc_options = -std=c++17 -O3 -I. -Icuda -Xcompiler -Wall,-Wextra,-fPIC \
 	$(if $(filter -Werror,$(COPT)),-Werror all-warnings -Xcompiler -Werror)
-NVCCFLAGS = $(nvcc_options) \
+NVCCFLAGS = $(nvcc_options) --threads 0 \
 	$(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch)$(comma)code=sm_$(arch)) \
 	-gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
 

@@ -18,6 +18,16 @@ namespace hashpart
 
 #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
 
+/*
+ * On sm_120 a copy to the cluster is a system call, which reserves gigabytes.
+ * Before CUDA 12.8, which brought that chip, there was no other kind.
+ */
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define HP_BULK_COPY "cp.async.bulk.shared::cta.global"
+#else
+#define HP_BULK_COPY "cp.async.bulk.shared::cluster.global"
+#endif
+
 /* Ask for whole vectors to be brought into L2. */
 __device__ inline void
 prefetch(const void *global, uint32_t bytes)
@@ -61,7 +71,7 @@ class VectorCopier
 					 : "r"(barrier), "r"(bytes)
 					 : "memory");
 		if (bytes > 0)
-			asm volatile("cp.async.bulk.shared::cluster.global"
+			asm volatile(HP_BULK_COPY
 						 ".mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
 						 :
 						 : "r"(to), "l"(__cvta_generic_to_global(global)),
