@@ -4,20 +4,24 @@
  */
 #include "gpu.h"
 
+/* The library asks in every call, for which all properties would be slow. */
 cudaError_t
 hp_gpu_describe(HpGpu *gpu)
 {
 	int device;
-	cudaDeviceProp properties;
 	cudaError_t status = cudaGetDevice(&device);
+	auto ask = [&](cudaDeviceAttr attribute)
+	{
+		int value = 0;
 
-	if (status == cudaSuccess)
-		status = cudaGetDeviceProperties(&properties, device);
-	if (status != cudaSuccess)
-		return status;
+		if (status == cudaSuccess)
+			status = cudaDeviceGetAttribute(&value, attribute, device);
+		return value;
+	};
 
-	gpu->multiprocessors = properties.multiProcessorCount;
-	gpu->compute_capability = properties.major * 10 + properties.minor;
-	gpu->shared_memory = properties.sharedMemPerBlockOptin;
-	return cudaSuccess;
+	gpu->multiprocessors = ask(cudaDevAttrMultiProcessorCount);
+	gpu->compute_capability = ask(cudaDevAttrComputeCapabilityMajor) * 10 +
+							  ask(cudaDevAttrComputeCapabilityMinor);
+	gpu->shared_memory = ask(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+	return status;
 }

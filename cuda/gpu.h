@@ -43,6 +43,18 @@ HP_GPU_API size_t hp_gpu_match_scratch(const HpGpu *gpu, const HpMatchJob *job);
 HP_GPU_API cudaError_t hp_gpu_match(const HpGpu *gpu, const HpMatchJob *job,
 									void *scratch, cudaStream_t stream);
 
+/* A table is aligned as scratch is. */
+HP_GPU_API size_t hp_gpu_table_size(const HpGpu *gpu, const HpMatchJob *job);
+HP_GPU_API size_t hp_gpu_build_scratch(const HpGpu *gpu, const HpMatchJob *job);
+HP_GPU_API cudaError_t hp_gpu_build(const HpGpu *gpu, const HpMatchJob *job,
+									void *table, void *scratch,
+									cudaStream_t stream);
+
+HP_GPU_API size_t hp_gpu_probe_scratch(const HpGpu *gpu, const HpMatchJob *job);
+HP_GPU_API cudaError_t hp_gpu_probe(const HpGpu *gpu, const HpMatchJob *job,
+									void *table, void *scratch,
+									cudaStream_t stream);
+
 /*
  * The engine on a device, behind the interface that it shares with the CPU's.
  * A process opens one, before any other call on that device.

@@ -17,4 +17,10 @@ extern void hp_cpu_partition(const HpPartitionJob *job, void *scratch);
 extern size_t hp_cpu_match_scratch(const HpMatchJob *job);
 extern void hp_cpu_match(const HpMatchJob *job, void *scratch);
 
+extern size_t hp_cpu_table_size(const HpMatchJob *job);
+extern void hp_cpu_build(const HpMatchJob *job, void *table);
+
+extern size_t hp_cpu_probe_scratch(const HpMatchJob *job);
+extern void hp_cpu_probe(const HpMatchJob *job, void *table, void *scratch);
+
 #endif /* HASHPART_CPU_H */

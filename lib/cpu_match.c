@@ -18,6 +18,7 @@
  *		1 + the place in this round's list of the chain's head, or 0 if empty
  *		a flag: another build key wanted this slot
  */
+#include <assert.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -55,6 +56,18 @@ typedef struct Side
 	size_t count;
 } Side;
 
+/*
+ * A build keeps all its rounds for the probes.  To bound their memory, a round
+ * that leaves over half of its rows waiting is played again with another hash.
+ */
+#define MAX_KEPT_ROUNDS 31
+
+typedef struct Round
+{
+	Table table;
+	uint32_t *build_rows;
+} Round;
+
 /* Over two for each row, which is also what an entry's low bits need. */
 static uint64_t
 count_slots(uint64_t rows)
@@ -64,6 +77,12 @@ count_slots(uint64_t rows)
 	while (slots <= 2 * rows)
 		slots *= 2;
 	return slots;
+}
+
+static uint64_t
+next_multiplier(uint64_t multiplier)
+{
+	return hp_mix64_combine(0, multiplier) | 1;
 }
 
 HP_INLINE Hash
@@ -210,7 +229,80 @@ hp_cpu_match(const HpMatchJob *job, void *scratch)
 	play_round(table, &build, &probe, &spare, true);
 	while (build.count > 0)
 	{
-		table.multiplier = hp_mix64_combine(0, table.multiplier) | 1;
+		table.multiplier = next_multiplier(table.multiplier);
 		play_round(table, &build, &probe, &spare, false);
+	}
+}
+
+static size_t
+count_kept_slots(uint64_t rows)
+{
+	size_t slots = count_slots(rows);
+
+	while ((rows /= 2) > 0)
+		slots += count_slots(rows);
+	return slots;
+}
+
+/* The rounds, their entries, and their lists of rows. */
+size_t
+hp_cpu_table_size(const HpMatchJob *job)
+{
+	return HP_CACHE_LINE + MAX_KEPT_ROUNDS * sizeof(Round) +
+		   count_kept_slots(job->build_rows) * sizeof(uint64_t) +
+		   ((size_t) job->build_rows + MAX_KEPT_ROUNDS) * sizeof(uint32_t);
+}
+
+void
+hp_cpu_build(const HpMatchJob *job, void *table)
+{
+	Round *rounds = hp_align_scratch(table);
+	Table next = {(uint64_t *) (rounds + MAX_KEPT_ROUNDS), 0, FIRST_MULTIPLIER};
+	uint32_t *waiting =
+		(uint32_t *) (next.entries + count_kept_slots(job->build_rows));
+	Side build = {job->build_keys, job->next_match, NULL, job->build_rows};
+
+	for (int i = 0; i == 0 || build.count > 0; i++)
+	{
+		size_t left;
+
+		assert(i < MAX_KEPT_ROUNDS);
+		*waiting++ = HP_NO_MATCH;
+		next.slots = count_slots(build.count);
+		do
+		{
+			rounds[i] = (Round){next, build.rows};
+			left = i == 0 ? build_table(next, build, waiting, true) :
+							build_table(next, build, waiting, false);
+			next.multiplier = next_multiplier(next.multiplier);
+		} while (left > build.count / 2);
+
+		next.entries += next.slots;
+		build.rows = waiting;
+		build.count = left;
+		waiting += left;
+	}
+}
+
+size_t
+hp_cpu_probe_scratch(const HpMatchJob *job)
+{
+	return HP_CACHE_LINE + (size_t) job->probe_rows * sizeof(uint32_t);
+}
+
+/* The last round has no contested slot, so no row waits for another. */
+void
+hp_cpu_probe(const HpMatchJob *job, void *table, void *scratch)
+{
+	const Round *round = hp_align_scratch(table);
+	Side probe = {job->probe_keys, job->first_match, hp_align_scratch(scratch),
+				  job->probe_rows};
+
+	probe.count = probe_table(round->table, (Side){0}, probe, true);
+	while (probe.count > 0)
+	{
+		round++;
+		probe.count = probe_table(
+			round->table, (Side){.rows = round->build_rows}, probe, false);
 	}
 }

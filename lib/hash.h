@@ -117,15 +117,19 @@ hp_postgres_combine(uint64_t row, uint64_t column)
 	return row ^ (column + 0x49a0f4dd15e5a8e3 + (row << 54) + (row >> 7));
 }
 
+HP_INLINE uint64_t
+hp_mix64(uint64_t word)
+{
+	word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
+	word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
+	return word ^ (word >> 31);
+}
+
 /* Add one column to a row hash that starts at 0.  One-to-one in the word. */
 HP_INLINE uint64_t
 hp_mix64_combine(uint64_t row, uint64_t word)
 {
-	uint64_t mixed = row + 0x9e3779b97f4a7c15 + word;
-
-	mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
-	mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
-	return mixed ^ (mixed >> 31);
+	return hp_mix64(row + 0x9e3779b97f4a7c15 + word);
 }
 
 /* The row hash of a key of one word, which is sign-extended if narrower. */

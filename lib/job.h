@@ -4,9 +4,9 @@
  *
  * Engines are type-blind and know nothing of PostgreSQL.  The caller owns all
  * memory, scratch included.  Arrays do not overlap, and are in the memory of
- * the processor that runs the job, aligned to 8 bytes for the CPU and to 16 for
- * the GPU.  Inputs are never written, and nothing past an array's end is
- * touched.
+ * the processor that runs the job, aligned as their types are for the CPU and
+ * to 16 bytes for the GPU.  Inputs are never written, and nothing past an
+ * array's end is touched.
  *
  * NULLs are the caller's business: their flags move as a column of bytes, and
  * a batch with a NULL key arrives hashed, as HP_HASH_PRECOMPUTED.
@@ -60,6 +60,9 @@ typedef struct HpPartitionJob
  * however many pairs it stands for, and the caller streams them at its own
  * pace.  Keys may be any 64 bits.  Those of one job come from a few
  * partitions, so their low 24 bits may all be alike.
+ *
+ * The job can also be done in halves, with a table kept between them.  A build
+ * uses only the build side's fields; a probe uses the others, and build_rows.
  */
 typedef struct HpMatchJob
 {

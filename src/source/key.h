@@ -43,12 +43,11 @@ typedef struct HpNamedHash
 	uint64 start;
 } HpNamedHash;
 
-/* The start of 'mix64:N': the finalizer alone, less what a column adds to it.
- */
+/* The start of 'mix64:N'. */
 static inline uint64
 hp_mix64_start(uint64 level)
 {
-	return hp_mix64_combine(level, -UINT64CONST(0x9e3779b97f4a7c15));
+	return hp_mix64(level);
 }
 
 /* Raise an error unless the hash takes keys of this many columns. */
