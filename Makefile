@@ -15,10 +15,23 @@ override with_llvm = no
 
 PG_CONFIG ?= pg_config
 
+# Programs that stand outside the server are built in build/ with these.
+PLAIN_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -D_GNU_SOURCE -I. -Icuda $(COPT)
+
+# PGXS has targets of these names too, so it must not be read with them.
+library_goals := install-lib uninstall-lib
+
 # These targets install what they need, which may be PGXS itself, and then
 # read this file again.
 self_contained := $(filter demo test bench-sql lint deb dist,$(MAKECMDGOALS))
-ifneq ($(if $(has_packages),,$(self_contained)),)
+ifneq ($(filter $(library_goals),$(MAKECMDGOALS)),)
+
+ifneq ($(filter-out $(library_goals),$(MAKECMDGOALS)),)
+$(error make install-lib and uninstall-lib apart from other targets)
+endif
+include cuda/cuda.mk api/api.mk api/install.mk
+
+else ifneq ($(if $(has_packages),,$(self_contained)),)
 
 $(sort $(MAKECMDGOALS)): with-packages
 	@:
@@ -49,13 +62,12 @@ build/postgres.version: always
 	@mkdir -p $(@D)
 	@echo '$(VERSION) $(includedir_server)' | cmp -s - $@ || echo '$(VERSION) $(includedir_server)' >$@
 
-# Programs that stand outside the server are built in build/ with these.
-PLAIN_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -D_GNU_SOURCE -I. -Icuda $(COPT)
-
 -include cuda/cuda.mk
+-include api/api.mk
 -include service/service.mk
 -include test/engine/engine.mk
 -include test/gpu/gpu.mk
+-include test/library/library.mk
 -include $(wildcard bench/*.mk)
 include test/test.mk
 
@@ -63,7 +75,7 @@ demo: all
 	@scripts/demo
 
 lint:
-	@scripts/lint -I. -Isrc -Icuda -Itest/engine -D_GNU_SOURCE $(CUDA_CPPFLAGS) \
+	@scripts/lint -I. -Isrc -Icuda -Itest/engine -Iapi -D_GNU_SOURCE -DHP_VERSION='""' $(CUDA_CPPFLAGS) \
 		-isystem $(includedir_server)
 
 deb:

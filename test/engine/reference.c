@@ -30,8 +30,8 @@ postgres_hash(int64_t key)
 	return ((uint64_t) state[1] << 32) + state[2] + 0x49a0f4dd15e5a8e3;
 }
 
-static uint64_t
-mix64_hash(uint64_t key)
+inline uint64_t
+reference_mix64(uint64_t key)
 {
 	key += 0x9e3779b97f4a7c15;
 	key ^= key >> 30;
@@ -51,7 +51,7 @@ reference_partition_of(HpHash hash, int64_t key, uint32_t partitions)
 		case HP_HASH_POSTGRES:
 			return postgres_hash(key) % partitions;
 		case HP_HASH_MIX64:
-			return mix64_hash(key) % partitions;
+			return reference_mix64(key) % partitions;
 		case HP_HASH_IDENTITY:
 			rest = key % partitions;
 			return rest < 0 ? rest + partitions : rest;
@@ -116,7 +116,7 @@ static inline uint32_t *
 find_slot(const HpMatchJob *job, uint32_t *slots, uint64_t key)
 {
 	uint32_t count = 2 * job->build_rows + 1;
-	uint32_t slot = (mix64_hash(key) >> 32) * count >> 32;
+	uint32_t slot = (reference_mix64(key) >> 32) * count >> 32;
 
 	while (slots[slot] != HP_NO_MATCH && job->build_keys[slots[slot]] != key)
 		slot = slot + 1 < count ? slot + 1 : 0;

@@ -7,6 +7,7 @@
 
 #include "lib/job.h"
 
+extern uint64_t reference_mix64(uint64_t key);
 extern uint32_t reference_partition_of(HpHash hash, int64_t key,
 									   uint32_t partitions);
 

@@ -1,6 +1,6 @@
 # The tests that only the GPU engine has.  Each program prints TAP.
 #
-#   make sanitize-gpu   small cases of both GPU jobs under compute-sanitizer
+#   make sanitize-gpu   small cases of the GPU jobs under compute-sanitizer
 
 ifeq ($(with_cuda),yes)
 TEST_PROGRAMS += build/test/gpu-limits build/test/gpu-scrambled
@@ -16,8 +16,8 @@ build/test/gpu-scrambled: test/engine/gpu.c $(ENGINE_SUITE) build/test/gpu/scram
 
 build/test/gpu/scrambled.o: cuda/partition.cu build/cuda/partition.o
 	@mkdir -p $(@D)
-	$(NVCC) $(nvcc_options) -DHP_TEST_SCRAMBLED_ATOMICS -arch=compute_75 \
-		-code=compute_75,sm_$(lastword $(CUDA_ARCH)) -c -o $@ $<
+	$(NVCC) $(nvcc_options) -DHP_TEST_SCRAMBLED_ATOMICS --threads 0 \
+		$(CUDA_ARCH:%=-gencode arch=compute_75,code=sm_%) -gencode arch=compute_75,code=compute_75 -c -o $@ $<
 
 build/test/gpu-limits build/test/gpu-scrambled: $(GPU_LIB) $(ENGINE_TEST_HEADERS)
 	$(CC) $(PLAIN_CFLAGS) -DWITH_CUDA $(CUDA_CPPFLAGS) -o $@ \
@@ -28,9 +28,9 @@ sanitizer_runs := $(SANITIZER_TOOLS:%=sanitize-gpu-%)
 
 sanitize-gpu: $(sanitizer_runs)
 
-$(sanitizer_runs): sanitize-gpu-%: build/test/engine-gpu build/test/gpu-scrambled
+$(sanitizer_runs): sanitize-gpu-%: build/test/engine-gpu build/test/gpu-scrambled build/test/library-calls
 	for program in $^; do \
-		HASHPART_REQUIRE_GPU=1 PATH="$$PATH:$(cuda_root)/bin" compute-sanitizer --tool $* \
+		CALLS=10 HASHPART_REQUIRE_GPU=1 PATH="$$PATH:$(cuda_root)/bin" compute-sanitizer --tool $* \
 			--error-exitcode 1 $$program --small --only 'random jobs' || exit; \
 	done
 
