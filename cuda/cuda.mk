@@ -9,11 +9,13 @@ NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
 endif
 with_cuda ?= $(if $(NVCC),yes,no)
 
-# Made afresh when with_cuda changes.
-build/with_cuda.$(with_cuda):
+# Made afresh when with_cuda changes.  To PGXS every file is secondary, so being
+# missing would not be reason enough.
+build/with_cuda.$(with_cuda): check-with-cuda
 	@mkdir -p $(@D)
-	@rm -f build/with_cuda.*
-	@touch $@
+	@test -e $@ || { rm -f build/with_cuda.*; touch $@; }
+
+.PHONY: check-with-cuda
 
 ifeq ($(with_cuda),yes)
 ifeq ($(NVCC),)
