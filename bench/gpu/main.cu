@@ -1,12 +1,15 @@
 /*
  * main.cu
- *		make bench-gpu: hp_gpu_partition() beside hash + CUB.
+ *		make bench-gpu: the library beside its baselines, in device memory.
  *
- * Keys are in device memory, the hash is PostgreSQL's, and both sides write
- * grouped keys, values and offsets, which must be equal bit for bit.
+ * In partitioning, the hash is PostgreSQL's, and both sides write grouped keys,
+ * values and offsets, which must be equal bit for bit.
  */
+#include <string>
+
 #include "../report.h"
 #include "baseline.cuh"
+#include "join.cuh"
 #include "workload.cuh"
 
 namespace
@@ -18,7 +21,6 @@ constexpr uint32_t GRID[] = {3, 32, 256, 1000, 4096, 65536, 1000003};
 
 struct Bench
 {
-	HpGpu gpu;
 	BenchReport report;
 	const char *suite;
 
@@ -32,13 +34,24 @@ runs_for(const HpPartitionJob &job)
 }
 
 double
-time_ours(const HpGpu &gpu, const HpPartitionJob &job)
+time_ours(const HpPartitionJob &job)
 {
-	DeviceArray scratch(hp_gpu_partition_scratch(&gpu, &job));
+	hashpart_context gpu = {HASHPART_GPU, true, nullptr, nullptr, 0};
+	hashpart_column column = {job.columns->in, job.columns->out,
+							  job.columns->width};
+	auto partition = [&]
+	{
+		check(hashpart_partition(
+			&gpu, HASHPART_POSTGRES, job.keys, job.key_width, job.rows,
+			job.partitions, job.offsets, job.keys_out, &column, job.ncolumns));
+	};
 
-	return median_ms(
-		runs_for(job),
-		[&] { check(hp_gpu_partition(&gpu, &job, scratch.as(), nullptr)); });
+	partition();
+
+	DeviceArray scratch(gpu.scratch_size);
+
+	gpu = {HASHPART_GPU, false, nullptr, scratch.as(), scratch.size};
+	return median_ms(runs_for(job), partition);
 }
 
 double
@@ -64,7 +77,7 @@ Bench::run(const Workload &work)
 						work.value_width,
 						work.partitions,
 						2 * (input.keys.size + input.values.size),
-						time_ours(gpu, ours.job),
+						time_ours(ours.job),
 						INFINITY};
 
 	for (Way way : {Way::SORT_BOTH, Way::GATHER_VALUES, Way::GATHER_BOTH})
@@ -130,15 +143,107 @@ nearby_suite(Bench &bench, uint32_t key_width)
 			bench.run({rows, key_width, partitions});
 }
 
+/* The build keys are distinct and in no order, and each probe key is one. */
+void
+make_join_keys(int64_t *keys, Join join)
+{
+	for_each(join.build_rows + join.probe_rows,
+			 [=] __device__(uint32_t row)
+			 {
+				 uint64_t number = row < join.build_rows ?
+									   row * uint64_t{0x9e3779b1} :
+									   hp_mix64(row);
+
+				 number %= join.build_rows;
+				 keys[row] = join.key_bits == 64 ? hp_mix64(number) : number;
+			 });
+}
+
+/* As many pairs as probe rows, all with equal keys, and no row left out. */
+bool
+has_right_pairs(Join join)
+{
+	DeviceArray flags(join.probe_rows);
+	char *seen = flags.as();
+
+	return for_all(join.probe_rows,
+				   [=] __device__(uint32_t i)
+				   {
+					   Pair pair = join.pairs[i];
+
+					   if (pair.build_row >= join.build_rows ||
+						   pair.probe_row >= join.probe_rows)
+						   return false;
+					   seen[pair.probe_row] = 1;
+					   return join.build_keys[pair.build_row] ==
+							  join.probe_keys[pair.probe_row];
+				   }) &&
+		   for_all(join.probe_rows,
+				   [=] __device__(uint32_t row) {
+					   return seen[row] == 1 && *join.npairs == join.probe_rows;
+				   });
+}
+
+void
+bench_join(Bench &bench, const char *name, uint32_t build_rows, int key_bits)
+{
+	constexpr uint32_t PROBE_ROWS = 1 << 26;
+	DeviceArray keys((build_rows + PROBE_ROWS) * sizeof(int64_t));
+	DeviceArray pairs(PROBE_ROWS * sizeof(Pair));
+	DeviceArray npairs(sizeof(uint32_t));
+	Join join = {keys.as<int64_t>(),
+				 keys.as<int64_t>() + build_rows,
+				 build_rows,
+				 PROBE_ROWS,
+				 key_bits,
+				 pairs.as<Pair>(),
+				 npairs.as<uint32_t>()};
+	auto checked = [&](double (*time)(const Join &))
+	{
+		pairs.spoil();
+
+		double ms = time(join);
+
+		if (has_right_pairs(join))
+			return ms;
+		fprintf(stderr, "the pairs of \"%s\" are wrong\n", name);
+		exit(EXIT_FAILURE);
+	};
+	auto report = [&](const char *baseline, double ours_ms, double baseline_ms)
+	{
+		std::string label = std::string(name) + "; " + baseline;
+		BenchCase result = {
+			bench.suite, label.c_str(),			 PROBE_ROWS, 8,			 0,
+			0,			 keys.size + pairs.size, ours_ms,	 baseline_ms};
+
+		report_case(&bench.report, &result);
+	};
+
+	make_join_keys(keys.as<int64_t>(), join);
+
+	double ours_ms = checked(time_library_join);
+
+	report("table", ours_ms, checked(time_global_table_join));
+	report("sort", ours_ms, checked(time_sort_merge_join));
+}
+
+void
+join_suite(Bench &bench, uint32_t key_width)
+{
+	if (key_width != sizeof(int64_t))
+		return;
+	bench_join(bench, "2^24 random", 1 << 24, 64);
+	bench_join(bench, "2^24 dense", 1 << 24, 24);
+	bench_join(bench, "2^20 random", 1 << 20, 64);
+}
+
 constexpr struct
 {
 	const char *name;
 	void (*run)(Bench &, uint32_t key_width);
-} SUITES[] = {{"grid", grid_suite},
-			  {"skew", skew_suite},
-			  {"values", values_suite},
-			  {"small", small_suite},
-			  {"nearby", nearby_suite}};
+} SUITES[] = {{"grid", grid_suite},		{"skew", skew_suite},
+			  {"values", values_suite}, {"small", small_suite},
+			  {"nearby", nearby_suite}, {"join", join_suite}};
 
 /* The driver clears memory that it gets back, and slows whatever runs then. */
 void
@@ -176,7 +281,7 @@ main(int argc, char **argv)
 	const char *only = argc > 2 ? argv[2] : "";
 	cudaDeviceProp properties;
 	Bench bench;
-	cudaError_t status = hp_gpu_describe(&bench.gpu);
+	cudaError_t status = cudaGetDeviceProperties(&properties, 0);
 
 	if (status != cudaSuccess)
 	{
@@ -184,7 +289,6 @@ main(int argc, char **argv)
 				cudaGetErrorString(status));
 		return EXIT_FAILURE;
 	}
-	check(cudaGetDeviceProperties(&properties, 0));
 	printf("%s, CUDA %d.%d\n", properties.name, CUDART_VERSION / 1000,
 		   CUDART_VERSION % 1000 / 10);
 

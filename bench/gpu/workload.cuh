@@ -8,7 +8,17 @@
 #include <algorithm>
 #include <vector>
 
+#include "api/hashpart.h"
 #include "device_array.cuh"
+
+inline void
+check(hashpart_result result)
+{
+	if (result == HASHPART_OK)
+		return;
+	fprintf(stderr, "%s\n", hashpart_message());
+	exit(EXIT_FAILURE);
+}
 
 enum class Spread
 {
