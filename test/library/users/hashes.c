@@ -1,6 +1,6 @@
 /*
  * hashes.c
- *		Print what the installed device header gives, for SQL to be compared.
+ *		Print the installed hashes and version, to be compared with SQL's.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -29,5 +29,6 @@ main(void)
 	print_pair(HASHPART_MIX64, 0);
 	print_pair(HASHPART_MIX64, hashpart_mix64_start(7));
 	print(HASHPART_IDENTITY, hashpart_add_integer(HASHPART_IDENTITY, 0, -1));
+	puts(hashpart_version());
 	return 0;
 }
