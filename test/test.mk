@@ -5,7 +5,9 @@
 #   JOBS=n           how many to run at once
 
 ENGINE ?= auto
-JOBS ?= $(shell nproc)
+
+# Many tests spend their time waiting for a worker or a timeout.
+JOBS ?= $(shell expr `nproc` + 1)
 
 TEST_PROGRAMS += test/packages build/test/service-fuzz
 
