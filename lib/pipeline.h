@@ -101,6 +101,12 @@ typedef struct HpPipelineInput
 	const uint32_t *span_index;
 } HpPipelineInput;
 
+HP_INLINE size_t
+hp_span_index_size(size_t rows)
+{
+	return (rows >> HP_SPAN_INDEX_BITS) + 2;
+}
+
 HP_INLINE const HpSpan *
 hp_find_span(const HpPipelineInput *input, uint32_t number)
 {

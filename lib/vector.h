@@ -54,6 +54,8 @@ typedef struct HpVector
 	/* For one pipeline: the hash of each entry, or NULL to hash each row. */
 	uint64_t *hashes;
 	bool hashes_are_given; /* else the engine works them out first */
+
+	bool is_all_null; /* for the host, which may not see the data */
 } HpVector;
 
 HP_INLINE uint8_t
@@ -119,17 +121,14 @@ hp_vector_first_touch(const HpVector *vector, size_t row)
 	return vector->data + header->bytes_at + row * header->longest;
 }
 
-/* For any encoding but HP_INTEGERS.  "spare" has HP_MAX_NUMERIC_BYTES. */
+/* For HP_ENTRIES and HP_DICTIONARY */
 HP_INLINE HpBytes
-hp_vector_bytes(const HpVector *vector, uint32_t entry, uint8_t *spare)
+hp_entry_bytes(const HpVector *vector, uint32_t entry)
 {
 	const HpVectorHeader *header = &vector->header;
 	const uint32_t *ends;
 	uint32_t start;
 
-	if (header->encoding == HP_NUMERICS)
-		return hp_write_numeric(hp_vector_integer(vector, entry), header->scale,
-								spare);
 	if (header->ends_at == HP_NO_PART)
 		return hp_bytes(vector->data + header->bytes_at +
 							entry * header->longest,
@@ -139,6 +138,16 @@ hp_vector_bytes(const HpVector *vector, uint32_t entry, uint8_t *spare)
 	start = entry > 0 ? ends[entry - 1] : 0;
 	return hp_bytes(vector->data + header->bytes_at + start,
 					ends[entry] - start);
+}
+
+/* For any encoding but HP_INTEGERS.  "spare" has HP_MAX_NUMERIC_BYTES. */
+HP_INLINE HpBytes
+hp_vector_bytes(const HpVector *vector, uint32_t entry, uint8_t *spare)
+{
+	if (vector->header.encoding == HP_NUMERICS)
+		return hp_write_numeric(hp_vector_integer(vector, entry),
+								vector->header.scale, spare);
+	return hp_entry_bytes(vector, entry);
 }
 
 #endif /* HASHPART_VECTOR_H */

@@ -3,13 +3,15 @@
  *		The requests that run a program, and their payloads.
  *
  * For each input, a client sends PIN, CONFIRM and PATCH as cache.h says.  Rows
- * that are of no table are the patches of a query that pins none.  Then:
+ * that are of no table are the patches of a query that pins none.  All are
+ * pinned in one location, whose engine runs the program.  Then:
  *
  *	INPUT	A bool for each column: is it a text whose values are to be listed,
  *			if they are few?  This makes the query the next input.  The answer
- *			has HpColumnSurvey[], and the listed values of each
- *			column in turn, each a uint64 size and the data.  The amount is its
- *rows. PROGRAM	HpProgramRequest and the pool, and for each stage HpStageHeader,
+ *			has HpColumnSurvey[], and the listed values of each column in
+ *			turn, each a uint64 size and the data.  The amount is its rows.
+ *
+ *	PROGRAM	HpProgramRequest and the pool, and for each stage HpStageHeader,
  *			HpTerm[], HpStageStep[] and HpOutput[].  The service says WORKING
  *			now and then.  DONE comes with HpProgramAnswer, HpStageFigures[] and
  *			the descriptor of the result.  The service then holds nothing.
@@ -46,7 +48,7 @@ typedef struct HpProgramRequest
 	uint32_t is_utf8;
 	uint32_t threads;	  /* the most for this query */
 	uint32_t max_helpers; /* the most extra threads for all queries */
-	uint64_t memory;	  /* the inputs' patches included */
+	uint64_t memory;	  /* of the host's; the inputs' patches included */
 } HpProgramRequest;
 
 typedef struct HpProgramAnswer

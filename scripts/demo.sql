@@ -17,11 +17,26 @@ BEGIN
     END LOOP;
 END $$;
 
--- Whole queries run on the CPU engine, which has its own copy of the columns.
-SET hashpart.engine = cpu;
-SELECT FROM hashpart_cache('pgbench_accounts', 'aid, bid, abalance'),
-            hashpart_cache('pgbench_tellers') tellers,
-            hashpart_cache('pgbench_branches') branches LIMIT 1 \gset
+SELECT coalesce('The GPU is an ' || device || '.', 'No GPU is usable: ' || reason || '.') AS gpu_line
+FROM hashpart_status() \gset
+\echo :gpu_line
+
+CREATE TABLE engines AS
+SELECT engine FROM unnest(ARRAY['cpu', 'gpu']) engine, hashpart_status()
+WHERE engine = 'cpu' OR gpu_available;
+
+-- Each engine has its own copy of the columns.
+DO $$
+DECLARE
+    engine text;
+BEGIN
+    FOR engine IN TABLE engines LOOP
+        PERFORM set_config('hashpart.engine', engine, true);
+        PERFORM hashpart_cache('pgbench_accounts', 'aid, bid, abalance');
+        PERFORM hashpart_cache('pgbench_tellers');
+        PERFORM hashpart_cache('pgbench_branches');
+    END LOOP;
+END $$;
 
 SELECT $$SELECT t.tid % 4 AS desk, count(*) AS accounts,
        round(avg(a.abalance + a.aid * 0.01), 2) AS mean
@@ -37,14 +52,14 @@ GROUP BY 1 ORDER BY 1$$ AS report \gset
 \echo
 :report;
 
-SELECT mode AS "enable_join, enable_agg", round(ms, 1) AS "best of 3, ms",
+SELECT mode AS "enable_join, enable_agg", engine, round(ms, 1) AS "best of 3, ms",
        round(first_value(ms) OVER off_first / ms, 1) AS "times as fast",
        result = first_value(result) OVER off_first AS "same rows"
-FROM unnest(ARRAY['off', 'on']) mode,
+FROM (SELECT 'off', NULL UNION ALL SELECT 'on', engine FROM engines) v(mode, engine),
      best_of_three(format('SELECT array_agg(r) FROM (%s) r', :'report'),
-                   jsonb_build_object('hashpart.enable_join', mode, 'hashpart.enable_agg', mode))
-WINDOW off_first AS (ORDER BY mode);
-RESET hashpart.engine;
+                   jsonb_build_object('hashpart.enable_join', mode, 'hashpart.enable_agg', mode,
+                                      'hashpart.engine', engine))
+WINDOW off_first AS (ORDER BY mode, engine);
 
 \echo
 \echo 'The partitions that PARTITION BY HASH (aid) would make, with modulus 8:'
@@ -64,10 +79,6 @@ FROM hashpart_scan('pgbench_accounts', 'aid', 8)
 ORDER BY partition_id, start_offset;
 \set ECHO none
 
-SELECT coalesce('The GPU is an ' || device || '.', 'No GPU is usable: ' || reason || '.') AS gpu_line
-FROM hashpart_status() \gset
-\echo :gpu_line
-\echo
 \echo 'Two columns go into the cache, from which later calls take them:'
 \echo
 \set ECHO queries
@@ -91,9 +102,8 @@ FROM (SELECT sum(cardinality(aid) + cardinality(bid)) AS n
       GROUP BY partition_id) g$$
 FROM (VALUES (1, 'hashpart_scan from the heap', current_setting('hashpart.engine'), 'off'),
              (2, 'hashpart_scan, cached, on the CPU', 'cpu', 'manual'),
-             (3, 'hashpart_scan, cached, on the GPU', 'gpu', 'manual')) v(place, name, engine, cache),
-     hashpart_status()
-WHERE engine <> 'gpu' OR gpu_available;
+             (3, 'hashpart_scan, cached, on the GPU', 'gpu', 'manual')) v(place, name, engine, cache)
+WHERE engine = 'auto' OR engine IN (TABLE engines);
 
 SELECT string_agg(DISTINCT query || ';', E'\n') AS queries FROM ways \gset
 \echo

@@ -9,12 +9,14 @@
 #ifndef HASHPART_DEVICE_H
 #define HASHPART_DEVICE_H
 
-#include "lib/engine.h"
+#include "cuda/program/gpu_program.h"
 #include "protocol/protocol.h"
 
 typedef struct HpDevice
 {
 	const HpEngine *engine;
+	const HpInterpreter *interpreter;
+	const char *(*move)(const HpMove *moves, size_t count);
 	HpText name;
 	size_t memory;
 	int timeout_ms; /* work that takes longer has hung */

@@ -73,6 +73,8 @@ hp_device_open(int number, HpDevice *device, HpText *reason)
 		return false;
 	snprintf(device->name.text, sizeof(device->name.text), "%s",
 			 properties.name);
+	device->interpreter = &hp_gpu_interpreter;
+	device->move = hp_gpu_move;
 	device->memory = properties.totalGlobalMem;
 	device->timeout_ms = TIMEOUT_MS;
 	return true;

@@ -224,18 +224,22 @@ hp_begin_work(const HpEngine *engine)
 		turn = hp_pool_take(&hp_gpu.turns, NULL, &reason);
 }
 
+/* Most CUDA errors spoil the context, and only a new process is sound. */
+void
+hp_give_up_on_failure(const char *failure)
+{
+	HpText reason;
+
+	if (failure == NULL)
+		return;
+	hp_fail(&reason, "%s", failure);
+	hp_give_up(&reason);
+}
+
 void
 hp_finish_work(const HpEngine *engine)
 {
-	const char *failure = engine->finish();
-	HpText reason;
-
-	/* Most CUDA errors spoil the context, and only a new process is sound. */
-	if (failure != NULL)
-	{
-		hp_fail(&reason, "%s", failure);
-		hp_give_up(&reason);
-	}
+	hp_give_up_on_failure(engine->finish());
 	if (turn != NULL)
 		hp_pool_give_back(&hp_gpu.turns, turn);
 	turn = NULL;

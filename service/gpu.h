@@ -49,6 +49,9 @@ extern bool hp_gpu_run_job(const HpJobShape *shape, void *chunk,
 extern void hp_begin_work(const HpEngine *engine);
 extern void hp_finish_work(const HpEngine *engine);
 
+/* End the service, unless the device's failure is NULL. */
+extern void hp_give_up_on_failure(const char *failure);
+
 extern void hp_copy_and_finish(const HpEngine *engine, void *to,
 							   const void *from, size_t size);
 

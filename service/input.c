@@ -159,10 +159,10 @@ index_spans(const HpInputPlan *plan, uint32_t *index, size_t count)
  * The three arrays travel together, since each copy to a device takes a while.
  */
 bool
-hp_upload_input(HpQuery *query, const HpInputPlan *plan, HpPipelineInput *input)
+hp_upload_input(HpQuery *query, HpAccount *account, const HpInputPlan *plan,
+				HpPipelineInput *input)
 {
-	const HpEngine *engine = query->account->engine;
-	size_t nindexes = (plan->rows >> HP_SPAN_INDEX_BITS) + 2;
+	size_t nindexes = hp_span_index_size(plan->rows);
 	HpAnswer parts = {0};
 	size_t spans_at;
 	size_t index_at;
@@ -176,10 +176,10 @@ hp_upload_input(HpQuery *query, const HpInputPlan *plan, HpPipelineInput *input)
 	index_spans(plan, hp_answer_add(&parts, NULL, nindexes * sizeof(uint32_t)),
 				nindexes);
 
-	memory = hp_query_allocate(query, query->account, parts.size);
+	memory = hp_query_allocate(query, account, parts.size);
 	if (memory != NULL)
 	{
-		hp_copy_and_finish(engine, memory, parts.data, parts.size);
+		hp_copy_and_finish(account->engine, memory, parts.data, parts.size);
 		*input = (HpPipelineInput){(uint32_t) plan->rows,
 								   plan->ncolumns,
 								   plan->nsegments,

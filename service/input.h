@@ -35,9 +35,9 @@ extern void hp_free_input_plan(HpInputPlan *plan);
 extern HpStep hp_prepare_hashes(HpClient *client, HpInputPlan *plan,
 								const HpPipelineRequest *request);
 
-/* Copy the plan to the engine's memory.  False if there is too little. */
-extern bool hp_upload_input(HpQuery *query, const HpInputPlan *plan,
-							HpPipelineInput *input);
+/* Copy the plan to the account's memory.  False if there is too little. */
+extern bool hp_upload_input(HpQuery *query, HpAccount *account,
+							const HpInputPlan *plan, HpPipelineInput *input);
 
 static inline HpStep
 hp_declined(bool conversation_goes_on)

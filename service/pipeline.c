@@ -149,7 +149,8 @@ get_memory(Run *run)
 		run->counts = hp_query_allocate(query, query->account, size);
 
 	if (run->counts == NULL ||
-		!hp_upload_input(query, &run->plan, &run->execution.input) ||
+		!hp_upload_input(query, query->account, &run->plan,
+						 &run->execution.input) ||
 		!get_scratch(run))
 		return hp_declined(hp_decline_for_memory(run->client, query->account));
 	return HP_STEP_DONE;

@@ -9,7 +9,9 @@
 #include <poll.h>
 #include <stdlib.h>
 
+#include "lib/cpu.h"
 #include "service/chunk.h"
+#include "service/gpu.h"
 #include "service/program.h"
 #include "service/threads.h"
 
@@ -19,6 +21,9 @@
 typedef struct Caller
 {
 	HpClient *client;
+	HpAccount *account; /* of the engine that runs it */
+	size_t result_limit;
+	bool is_result_too_large;
 	HpChunk *result;
 	atomic_llong next_look; /* the thread that moves this on does the looking */
 	atomic_llong next_word;
@@ -41,7 +46,26 @@ client_waits(void *argument)
 		hp_send_reply(self->client->peer, &(HpReply){.kind = HP_REPLY_WORKING},
 					  -1);
 	}
+
+	/* Others get their turn, and a long program is not taken for a hang. */
+	if (self->account == &hp_gpu.account)
+	{
+		hp_finish_work(self->account->engine);
+		hp_begin_work(self->account->engine);
+	}
 	return poll(&(struct pollfd){self->client->peer, POLLIN, 0}, 1, 0) <= 0;
+}
+
+static void *
+allocate(void *argument, size_t size)
+{
+	return hp_allocate(((Caller *) argument)->account, size);
+}
+
+static void
+release(void *argument, void *memory, size_t size)
+{
+	hp_release(((Caller *) argument)->account, memory, size);
 }
 
 static void *
@@ -50,7 +74,9 @@ allocate_result(void *argument, size_t size)
 	Caller *self = argument;
 	HpText ignored;
 
-	self->result = hp_chunk_create(size > 0 ? size : 1, false, &ignored);
+	if (size <= self->result_limit)
+		self->result = hp_chunk_create(size > 0 ? size : 1, false, &ignored);
+	self->is_result_too_large = self->result == NULL;
 	return self->result ? self->result->memory : NULL;
 }
 
@@ -101,6 +127,12 @@ answer_client(Caller *self, const HpProgramRun *run, HpVerdict verdict)
 
 	if (verdict == HP_VERDICT_STOPPED)
 		return false;
+	if (verdict == HP_VERDICT_NO_MEMORY && self->account == &hp_gpu.account &&
+		!self->is_result_too_large)
+		return hp_decline_for_memory(self->client, self->account);
+	if (verdict == HP_VERDICT_TOO_WIDE)
+		return hp_decline(self->client, HP_REPLY_REFUSED,
+						  "a row has too many values at a time for the GPU");
 	if (verdict != HP_VERDICT_DONE)
 		return hp_decline(
 			self->client, HP_REPLY_REFUSED,
@@ -118,6 +150,29 @@ answer_client(Caller *self, const HpProgramRun *run, HpVerdict verdict)
 					self->result->descriptor);
 }
 
+/* Give a run to the engine that has its inputs. */
+static HpVerdict
+run_on_engine(Caller *self, HpProgramRun *run)
+{
+	const HpQuery *input = self->client->inputs->queries[0];
+	HpVerdict verdict;
+
+	if (input->account == &hp_gpu.account)
+	{
+		size_t limit = hp_gpu.account.limit;
+		size_t used = hp_gpu.account.used;
+
+		self->account = &hp_gpu.account;
+		run->interpreter = hp_gpu.device.interpreter;
+		run->memory = used < limit ? limit - used : 0;
+	}
+	hp_begin_work(self->account->engine);
+	verdict = hp_run_program(run);
+	hp_give_up_on_failure(run->failure);
+	hp_finish_work(self->account->engine);
+	return verdict;
+}
+
 bool
 hp_serve_program(HpClient *client)
 {
@@ -125,25 +180,31 @@ hp_serve_program(HpClient *client)
 	HpProgram program;
 	const HpProgramRequest *request = parse_request(client, &program, stages);
 	long long now = (long long) hp_clock_ms();
-	Caller self = {client, NULL, now + LOOK_EVERY_MS, now + SPEAK_EVERY_MS};
+	HpAccount host = {.engine = &hp_cpu_engine};
+	Caller self = {client, &host, .next_look = now + LOOK_EVERY_MS,
+				   .next_word = now + SPEAK_EVERY_MS};
 	HpProgramRun run;
 	HpVerdict verdict;
 	bool goes_on;
 
 	if (request == NULL)
 		return hp_reject(client, "its program is malformed");
+	host.limit = self.result_limit = hp_memory_left(client, request->memory);
 	run = (HpProgramRun){
+		.interpreter = &hp_cpu_interpreter,
 		.program = &program,
 		.inputs = client->inputs->inputs,
-		.memory = hp_memory_left(client, request->memory),
+		.memory = host.limit,
 		.threads = (int) request->threads,
 		.parallel_for = hp_parallel_for,
+		.allocate = allocate,
+		.release = release,
 		.goes_on = client_waits,
 		.allocate_result = allocate_result,
 		.caller = &self,
 		.figures = hp_calloc(program.nstages, sizeof(HpStageFigures))};
 	hp_limit_helpers(request->max_helpers);
-	verdict = hp_cpu_run_program(&run);
+	verdict = run_on_engine(&self, &run);
 
 	for (uint32_t i = 0;
 		 verdict == HP_VERDICT_DONE && i < client->inputs->count; i++)

@@ -19,6 +19,12 @@ typedef struct HpInputs
 extern bool hp_serve_input(HpClient *client);
 extern bool hp_serve_program(HpClient *client);
 
+/*
+ * Make the entries of some of a query's vectors readable on the host, though
+ * not their codes.  False if there is too little memory.
+ */
+extern bool hp_fetch_entries(HpQuery *query, HpVector *vectors, uint32_t count);
+
 /* What the client's inputs leave of so much. */
 extern size_t hp_memory_left(const HpClient *client, size_t memory);
 

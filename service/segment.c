@@ -131,6 +131,15 @@ create_without_columns(HpMapView valid, const HpSegmentPage *pages,
 }
 
 static bool
+is_all_null(const HpVector *vector)
+{
+	for (uint32_t row = 0; row < vector->header.rows; row++)
+		if (!hp_vector_is_null(vector, row))
+			return false;
+	return true;
+}
+
+static bool
 add_column(HpSegment *segment, int16_t attnum, HpVector vector,
 		   HpAccount *account)
 {
@@ -140,6 +149,7 @@ add_column(HpSegment *segment, int16_t attnum, HpVector vector,
 	if (data == NULL)
 		return false;
 	hp_copy_and_finish(account->engine, data, vector.data, vector.header.size);
+	vector.is_all_null = is_all_null(&vector);
 	vector.data = data;
 
 	column = hp_calloc(1, sizeof(HpSegmentColumn));

@@ -42,15 +42,6 @@ vector_of(Column column, uint32_t segment)
 	return &column.plan->vectors[place_of(column, segment)];
 }
 
-static bool
-is_all_null(const HpVector *vector)
-{
-	for (uint32_t row = 0; row < vector->header.rows; row++)
-		if (!hp_vector_is_null(vector, row))
-			return false;
-	return true;
-}
-
 static void
 widen_range(HpColumnSurvey *survey, const HpVectorHeader *header)
 {
@@ -88,7 +79,7 @@ survey_column(Column column)
 			survey.scale = header->scale;
 	}
 	for (uint32_t i = 0; i < column.plan->nsegments; i++)
-		if (!is_all_null(vector_of(column, i)))
+		if (!vector_of(column, i)->is_all_null)
 			widen_range(&survey, &vector_of(column, i)->header);
 	if (survey.lowest > survey.highest)
 		survey.lowest = survey.highest = 0;
@@ -138,15 +129,12 @@ list_value(Listing *self, HpBytes value, uint32_t *code)
 static bool
 list_vector(Listing *self, const HpVector *vector, uint32_t *codes)
 {
-	uint8_t spare[HP_MAX_NUMERIC_BYTES];
-
 	for (uint32_t entry = 0; entry < vector->header.entries; entry++)
 	{
 		codes[entry] = 0;
 		if ((vector->header.encoding == HP_DICTIONARY ||
 			 !hp_vector_is_null(vector, entry)) &&
-			!list_value(self,
-						hp_varlena_data(hp_vector_bytes(vector, entry, spare)),
+			!list_value(self, hp_varlena_data(hp_entry_bytes(vector, entry)),
 						&codes[entry]))
 			return false;
 	}
@@ -166,15 +154,21 @@ list_values(HpQuery *query, Column column, const uint32_t **codes,
 			NULL :
 			hp_query_allocate(query, &query->host, entries * sizeof(uint32_t));
 	Listing self = {.shift = __builtin_clzll(2 * most + 1)};
-	bool are_few = next != NULL;
+	HpVector *vectors = hp_calloc(column.plan->nsegments, sizeof(HpVector));
+	bool are_few;
+
+	for (uint32_t i = 0; i < column.plan->nsegments; i++)
+		vectors[i] = *vector_of(column, i);
+	are_few = next != NULL &&
+			  hp_fetch_entries(query, vectors, column.plan->nsegments);
 
 	self.values = hp_calloc(most, sizeof(HpBytes));
 	self.slots = hp_calloc((UINT64_MAX >> self.shift) + 1, sizeof(uint32_t));
 	for (uint32_t i = 0; are_few && i < column.plan->nsegments; i++)
 	{
-		are_few = list_vector(&self, vector_of(column, i), next);
+		are_few = list_vector(&self, &vectors[i], next);
 		codes[place_of(column, i)] = are_few ? next : NULL;
-		next += vector_of(column, i)->header.entries;
+		next += vectors[i].header.entries;
 	}
 
 	for (uint32_t i = 0; are_few && i < self.count; i++)
@@ -183,6 +177,7 @@ list_values(HpQuery *query, Column column, const uint32_t **codes,
 					  sizeof(uint64_t));
 		hp_answer_add(answer, self.values[i].data, self.values[i].size);
 	}
+	free(vectors);
 	free(self.values);
 	free(self.slots);
 	return are_few ? self.count : 0;
@@ -197,7 +192,8 @@ survey_input(HpQuery *query, const HpInputPlan *plan, const uint8_t *is_text,
 		(size_t) plan->nsegments * plan->ncolumns * sizeof(uint32_t *);
 	const uint32_t **codes = hp_query_allocate(query, &query->host, size);
 
-	if (codes == NULL || !hp_upload_input(query, plan, &input->rows))
+	if (codes == NULL ||
+		!hp_upload_input(query, &query->host, plan, &input->rows))
 		return false;
 	input->codes = memset(codes, 0, size);
 
@@ -245,9 +241,11 @@ hp_serve_input(HpClient *client)
 
 	if (client->inputs == NULL)
 		client->inputs = hp_calloc(1, sizeof(HpInputs));
-	if (is_text == NULL || query->account != &query->host ||
-		client->inputs->count == HP_MAX_INPUTS)
+	if (is_text == NULL || client->inputs->count == HP_MAX_INPUTS)
 		return hp_reject(client, "its input is malformed");
+	if (client->inputs->count > 0 &&
+		client->inputs->queries[0]->account->engine != query->account->engine)
+		return hp_reject(client, "its inputs are on different engines");
 	for (uint32_t i = 0; i < query->nsegments; i++)
 		if (query->segments[i].state.in_doubt)
 			return hp_reject(client, "it leaves a segment in doubt");

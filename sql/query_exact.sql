@@ -1,6 +1,7 @@
 -- HashpartScan, HashpartJoin and HashpartAgg on hard cases, against the stock plan.
 LOAD 'hashpart';
-SET hashpart.engine = cpu;
+SELECT CASE current_setting('hashpart.engine') WHEN 'gpu' THEN 'gpu' ELSE 'cpu' END AS engine \gset
+SET hashpart.engine = :engine;
 SET jit = off;
 SET plan_cache_mode = force_generic_plan;
 SET client_min_messages = warning;
@@ -68,7 +69,8 @@ BEGIN
 		ELSE 'same rows' END;
 	SELECT coalesce(string_agg(DISTINCT node COLLATE "C", ', ' ORDER BY node COLLATE "C"), 'no node') INTO nodes
 	FROM jsonb_path_query(plans, 'strict $.** ? (exists (@."Custom Plan Provider"))') n,
-		concat(CASE WHEN n ? 'Builds' THEN 'general ' END, n->>'Custom Plan Provider', ' on ' || (n->>'Engine')) node;
+		concat(CASE WHEN n ? 'Builds' THEN 'general ' END, n->>'Custom Plan Provider',
+			' on ' || replace(n->>'Engine', current_setting('hashpart.engine'), 'engine')) node;
 END $$;
 
 CREATE TYPE mood AS ENUM ('sad', 'glad');
@@ -546,7 +548,7 @@ SELECT * FROM exact($$SELECT d.k, count(f.id) FROM dims d LEFT JOIN facts f
 SELECT * FROM exact($$SELECT count(*) FROM facts f JOIN dims d USING (k)
 	WHERE d.k <> 7 AND f.id > (SELECT 6000 / count(*) FROM facts WHERE k = d.k)$$);
 
--- Tables that do not fit in memory are made in parts.
+-- Tables that do not fit in memory are made in parts.  A GPU has a limit of its own.
 CREATE TABLE wide AS SELECT nullif(g, 5)::int8 * 1000003 AS k, g AS id, g % 7 AS v, g * 2 AS w FROM generate_series(1, 100000) g;
 VACUUM ANALYZE wide;
 SELECT count(reason) FROM hashpart_cache('wide');
@@ -560,7 +562,7 @@ BEGIN
 	EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
 	RETURN (SELECT count(*) FROM jsonb_path_query(plan, 'strict $.** ? (@.Parts > 1)'));
 END $$;
-SELECT e.*, split_tables(query) > 0 FROM unnest(ARRAY[
+SELECT e.*, split_tables(query) > 0 OR :'engine' = 'gpu' FROM unnest(ARRAY[
 	'SELECT count(*), sum(a.w + b.w), sum(a.v * b.v) FROM wide a JOIN wide b USING (k)',
 	'SELECT count(*), count(a.id), count(b.id), sum(a.v * b.v) FROM wide a FULL JOIN wide b ON a.k = b.k + 3000009 AND a.v > 1',
 	'SELECT count(*), sum(w) FROM wide a WHERE NOT EXISTS (SELECT FROM wide b WHERE b.k = a.k * 2 AND b.w <> a.v)',

@@ -25,11 +25,17 @@ HP_INLINE bool
 hp_accumulate(HpRole role, int64_t *state, int64_t word, int64_t high)
 {
 	uint64_t low = (uint64_t) *state + (uint64_t) word;
+	bool fault = false;
 
 	switch (role)
 	{
 		case HP_ROLE_SUM:
-			return __builtin_add_overflow(*state, word, state);
+#ifdef __CUDA_ARCH__
+			*state = hp_fit((__int128) *state + word, &fault);
+#else
+			fault = __builtin_add_overflow(*state, word, state);
+#endif
+			break;
 		case HP_ROLE_WIDE_SUM:
 			state[1] += high + (low < (uint64_t) word);
 			/* fall through */
@@ -51,7 +57,7 @@ hp_accumulate(HpRole role, int64_t *state, int64_t word, int64_t high)
 		default:
 			break;
 	}
-	return false;
+	return fault;
 }
 
 #endif /* HASHPART_PROGRAM_AGGREGATES_H */

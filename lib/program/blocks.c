@@ -72,7 +72,6 @@ hp_write_rows(HpWorker *worker, const HpTile *tile, const uint32_t *chosen,
 bool
 hp_gather_blocks(HpMachine *machine, HpBlock *(*list_of)(const void *sink))
 {
-	HpStageTable *table = machine->table;
 	size_t count = 0;
 
 	for (int i = 0; i < machine->run->threads; i++)
@@ -80,17 +79,17 @@ hp_gather_blocks(HpMachine *machine, HpBlock *(*list_of)(const void *sink))
 			for (HpBlock *block = list_of(machine->workers[i]->sink);
 				 block != NULL; block = block->next)
 				count++;
-	table->blocks =
-		hp_arena_take(machine, &table->arena, count * sizeof(HpBlock *));
-	if (table->blocks == NULL)
+	machine->blocks =
+		hp_arena_take(machine, &machine->arena, count * sizeof(HpBlock *));
+	if (machine->blocks == NULL)
 		return false;
 
 	/* The lists have the latest block first. */
-	table->nblocks = count;
+	machine->nblocks = count;
 	for (int i = machine->run->threads - 1; i >= 0; i--)
 		if (machine->workers[i] != NULL)
 			for (HpBlock *block = list_of(machine->workers[i]->sink);
 				 block != NULL; block = block->next)
-				table->blocks[--count] = block;
+				machine->blocks[--count] = block;
 	return true;
 }

@@ -120,12 +120,11 @@ read_entries(const HpVector *vector, const HpTile *tile, const HpTerm *term,
 	const HpVector copy = *vector; /* which the stores below cannot change */
 	int64_t *restrict words = result->words;
 	size_t count = tile->count;
-	uint8_t spare[HP_MAX_NUMERIC_BYTES];
 
 	read_entry_numbers(vector, tile, words);
 	for (size_t i = 0; i < count; i++)
 	{
-		HpBytes bytes = hp_vector_bytes(&copy, (uint32_t) words[i], spare);
+		HpBytes bytes = hp_entry_bytes(&copy, (uint32_t) words[i]);
 
 		__builtin_prefetch(bytes.data);
 		words[i] = hp_text_word(bytes);
@@ -180,12 +179,10 @@ static void
 read_field(HpWorker *worker, const HpTile *tile, const HpTerm *term,
 		   HpRegister *result)
 {
-	const HpMachine *machine = worker->machine;
 	uint32_t source = term->b;
-	uint32_t number = source == 0 ? worker->stage->header.from :
-									worker->stage->steps[source - 1].table;
-	const HpStageHeader *header = &machine->run->program->stages[number].header;
-	const HpIndex *index = &machine->tables[number].index;
+	const HpMachine *table = hp_source_machine(worker->machine, source);
+	const HpStageHeader *header = &table->stage->header;
+	const HpIndex *index = &table->index;
 	const int64_t *restrict rows = source == 0 ? tile->rows : index->rows;
 	size_t width = source == 0 ? hp_row_words(header) : index->width;
 	const uint32_t *restrict positions = tile->positions[source];

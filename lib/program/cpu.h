@@ -11,11 +11,10 @@
 #define HASHPART_PROGRAM_CPU_H
 
 #include <assert.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "lib/program/run.h"
+#include "lib/program/interpreter.h"
 
 #define HP_TILE_ROWS 1024
 #define HP_TILE_FLAGS (HP_TILE_ROWS + 8) /* they are read eight at a time */
@@ -66,23 +65,6 @@ typedef struct HpIndex
 	int64_t *rows;
 } HpIndex;
 
-/* What a stage leaves. */
-typedef struct HpStageTable
-{
-	HpArena arena;
-	size_t bytes; /* with its stage's scratch */
-	uint32_t parts;
-	uint32_t part;	 /* the current one */
-	bool needs_rows; /* else only whether a key is there */
-	bool needs_null_keys;
-
-	bool is_made;
-	uint32_t nblocks;
-	HpBlock **blocks;
-	int64_t worst_key; /* of the best rows */
-	HpIndex index;
-} HpStageTable;
-
 typedef struct HpTile
 {
 	uint32_t count;
@@ -124,29 +106,31 @@ typedef struct HpWorker
 	HpStageFigures figures;
 } HpWorker;
 
-/* A run, as all of its stages and threads see it. */
-typedef struct HpRunState
-{
-	atomic_int verdict;
-	pthread_mutex_t mutex; /* for the arenas and the rest */
-	size_t memory_used;
-	HpStageTable *largest; /* when memory ran out, or NULL */
-} HpRunState;
-
-/* A stage at work. */
+/* A stage at work, and then its table. */
 struct HpMachine
 {
 	HpProgramRun *run;
 	HpRunState *state;
-	HpStageTable *tables;
-
 	const HpStage *stage;
 	HpStageTable *table;
+
 	HpArena scratch;
 	HpWorker **workers;				/* NULL for a thread that has had no rows */
 	bool is_read[HP_MAX_STEPS + 1]; /* for each source */
 	atomic_uchar *is_matched[HP_MAX_STEPS]; /* for steps with epilogues */
+
+	HpArena arena;
+	uint32_t nblocks;
+	HpBlock **blocks;
+	int64_t worst_key; /* of the best rows */
+	HpIndex index;
 };
+
+static inline const HpMachine *
+hp_source_machine(const HpMachine *user, uint32_t source)
+{
+	return user->state->tables[hp_table_of_source(user->stage, source)].machine;
+}
 
 /* What becomes of a stage's rows. */
 typedef struct HpSink
@@ -170,21 +154,10 @@ hp_sink_of(const HpStage *stage)
 
 /* machine.c */
 
-/* The first verdict stands, and all threads stop soon after it. */
-extern void hp_stop(HpMachine *machine, HpVerdict verdict);
-
-static inline bool
-hp_has_stopped(const HpMachine *machine)
-{
-	return atomic_load_explicit(&machine->state->verdict,
-								memory_order_relaxed) != HP_VERDICT_DONE;
-}
-
 /* Each of these stops the machine and returns NULL if there is too little. */
 extern void *hp_arena_take(HpMachine *machine, HpArena *arena, size_t size);
 extern void *hp_arena_take_zeroes(HpMachine *machine, HpArena *arena,
 								  size_t size);
-extern bool hp_count_memory(HpMachine *machine, size_t size);
 
 extern void hp_arena_give_back(HpMachine *machine, void *memory);
 extern void hp_arena_clear(HpMachine *machine, HpArena *arena);
@@ -196,19 +169,6 @@ extern void hp_share_out(HpMachine *machine, uint32_t count,
 
 /* A serial for a tile whose rows are new. */
 extern uint64_t hp_next_serial(HpWorker *worker);
-
-/* sweep.c */
-
-/* False if the machine has stopped. */
-extern bool hp_begin_stage(HpMachine *machine);
-
-/* Pass the stage's rows through the tables' current parts. */
-extern void hp_sweep_source(HpMachine *machine);
-
-/* The same for what a step returns of its table, whose matches it forgets. */
-extern void hp_sweep_epilogue(HpMachine *machine, uint32_t step);
-
-extern void hp_finish_stage(HpMachine *machine, HpStageFigures *figures);
 
 /* terms.c, columns.c */
 
@@ -272,6 +232,6 @@ extern bool hp_gather_blocks(HpMachine *machine,
 
 /* rows.c */
 
-extern void hp_export_result(HpMachine *machine);
+extern void hp_export_result(HpStageTable *table);
 
 #endif /* HASHPART_PROGRAM_CPU_H */

@@ -24,7 +24,7 @@ add_group(HpMachine *machine, HpWorkerGroups *self)
 
 	if (self->count % HP_GROUP_BLOCK_ROWS == 0 &&
 		(self->blocks[self->count >> HP_GROUP_BLOCK_BITS] =
-			 hp_add_block(machine, &machine->table->arena, &self->list,
+			 hp_add_block(machine, &machine->arena, &self->list,
 						  HP_GROUP_BLOCK_ROWS, self->width)) == NULL)
 		return NULL;
 	self->list->count++;
@@ -61,7 +61,7 @@ resize(HpMachine *machine, HpWorkerGroups *self, int bits)
 
 	if (slots == NULL || !make_room_for_blocks(machine, self, (mask + 1) / 2))
 	{
-		hp_stop(machine, HP_VERDICT_NO_MEMORY);
+		hp_stop(machine->state, HP_VERDICT_NO_MEMORY);
 		return false;
 	}
 	for (size_t i = 0; self->slots != NULL && i >> self->slot_bits == 0; i++)
@@ -245,7 +245,7 @@ find_in_domain(HpMachine *machine, const HpWorkerGroups *self, size_t count,
 		highest = (uint64_t) keys[i] > highest ? (uint64_t) keys[i] : highest;
 	if (highest >= self->stage->header.domain)
 	{
-		hp_stop(machine, HP_VERDICT_FAULT);
+		hp_stop(machine->state, HP_VERDICT_FAULT);
 		return false;
 	}
 	if (self->copy_bits == 0)
@@ -323,7 +323,7 @@ take(HpWorker *worker, const HpTile *tile)
 	int64_t *rows[HP_TILE_ROWS];
 	bool is_found;
 
-	if (hp_has_stopped(machine))
+	if (hp_has_stopped(machine->state))
 		return;
 	for (uint32_t key = 0; key < self->nkeys; key++)
 		self->keys[key] =
@@ -341,7 +341,7 @@ take(HpWorker *worker, const HpTile *tile)
 		if (accumulate(outputs[field].role,
 					   hp_evaluate_soundly(worker, tile, outputs[field].term),
 					   tile->count, rows, field, domain == 1))
-			hp_stop(machine, HP_VERDICT_FAULT);
+			hp_stop(machine->state, HP_VERDICT_FAULT);
 }
 
 static HpBlock *

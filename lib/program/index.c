@@ -229,7 +229,7 @@ typedef struct Stretch
 HP_INLINE bool
 next_stretch(const Build *self, uint32_t number, Stretch *stretch)
 {
-	const HpBlock *block = self->machine->table->blocks[number];
+	const HpBlock *block = self->machine->blocks[number];
 	const HpIndex index = *self->index;
 	size_t width = self->width;
 	uint32_t left = block->count - stretch->end;
@@ -251,7 +251,7 @@ set_bits(void *argument, uint32_t number)
 							self->nwords * sizeof(uint32_t));
 	Stretch stretch;
 
-	for (uint32_t block = number; block < self->machine->table->nblocks;
+	for (uint32_t block = number; block < self->machine->nblocks;
 		 block += self->nbitmaps)
 		for (stretch.end = 0; next_stretch(self, block, &stretch);)
 			for (size_t i = 0; i < stretch.count; i++)
@@ -284,7 +284,7 @@ find_full_slots(Build *self)
 	self->nwords = self->index->nslots / 32 + 1;
 	affordable =
 		(uint64_t) self->keyed_rows * BITMAP_WORDS_PER_ROW / self->nwords;
-	self->nbitmaps = affordable < 1 || machine->table->nblocks <= 1 ?
+	self->nbitmaps = affordable < 1 || machine->nblocks <= 1 ?
 						 1 :
 					 affordable < (uint64_t) machine->run->threads ?
 						 affordable :
@@ -292,10 +292,10 @@ find_full_slots(Build *self)
 	self->bitmaps =
 		hp_arena_take(machine, &machine->scratch,
 					  self->nbitmaps * self->nwords * sizeof(uint32_t));
-	self->index->words = hp_arena_take(machine, &machine->table->arena,
+	self->index->words = hp_arena_take(machine, &machine->arena,
 									   self->nwords * sizeof(HpIndexWord));
 	hp_share_out(machine, self->nbitmaps, set_bits, self);
-	if (hp_has_stopped(machine))
+	if (hp_has_stopped(machine->state))
 		return false;
 
 	self->full_slots = unite_bitmaps(self);
@@ -392,12 +392,11 @@ static bool
 find_starts(Build *self)
 {
 	HpMachine *machine = self->machine;
-	uint32_t *starts = self->index->starts =
-		hp_arena_take_zeroes(machine, &machine->table->arena,
-							 (self->full_slots + 1) * sizeof(uint32_t));
+	uint32_t *starts = self->index->starts = hp_arena_take_zeroes(
+		machine, &machine->arena, (self->full_slots + 1) * sizeof(uint32_t));
 
-	hp_share_out(machine, machine->table->nblocks, count_slot_rows, self);
-	if (hp_has_stopped(machine))
+	hp_share_out(machine, machine->nblocks, count_slot_rows, self);
+	if (hp_has_stopped(machine->state))
 		return false;
 	for (uint32_t i = 1, start = 0; i <= self->full_slots; i++)
 	{
@@ -418,28 +417,28 @@ list_of(const void *sink)
 static void
 finish(HpMachine *machine)
 {
-	HpStageTable *table = machine->table;
-	HpIndex *index = &table->index;
+	HpIndex *index = &machine->index;
 	Build self = {.machine = machine,
 				  .index = index,
 				  .width = hp_row_words(&machine->stage->header) + 1};
 
 	if (!hp_gather_blocks(machine, list_of) || !lay_out(&self))
 	{
-		hp_stop(machine, HP_VERDICT_NO_MEMORY);
+		hp_stop(machine->state, HP_VERDICT_NO_MEMORY);
 		return;
 	}
-	if (!find_full_slots(&self) || (!table->needs_rows && !index->is_hashed))
+	if (!find_full_slots(&self) ||
+		(!machine->table->needs_rows && !index->is_hashed))
 		return;
 
 	if (self.full_slots < self.keyed_rows && !find_starts(&self))
 		return;
 	index->rows =
-		hp_arena_take(machine, &table->arena,
+		hp_arena_take(machine, &machine->arena,
 					  (size_t) index->count * index->width * sizeof(int64_t));
 	if (index->width > 0 || index->starts != NULL)
-		hp_share_out(machine, table->nblocks, move_rows, &self);
-	if (!hp_has_stopped(machine))
+		hp_share_out(machine, machine->nblocks, move_rows, &self);
+	if (!hp_has_stopped(machine->state))
 		move_null_keys(&self);
 }
 

@@ -35,7 +35,7 @@ merge_groups(HpMachine *machine, const HpWorkerGroups *self, int64_t *row,
 
 		if (hp_accumulate(role, row + field, other[field],
 						  role == HP_ROLE_WIDE_SUM ? other[field + 1] : 0))
-			hp_stop(machine, HP_VERDICT_FAULT);
+			hp_stop(machine->state, HP_VERDICT_FAULT);
 	}
 	other[self->nkeys] = 0;
 }

@@ -5,7 +5,7 @@
  * A program is a row of stages.  Each takes the rows of an input or of an
  * earlier stage, passes them through its steps, and leaves a table of rows in
  * its sink.  The last stage's table is the result, and every other has one
- *user.
+ * user.
  *
  * A table that does not fit in memory is made and used a part at a time.  Its
  * stage, and a stage that joins with it, have a step that picks a part's rows.
@@ -152,6 +152,27 @@ hp_step_has_epilogue(HpStepKind kind)
 {
 	return kind == HP_STEP_RIGHT || kind == HP_STEP_FULL ||
 		   kind == HP_STEP_RIGHT_SEMI || kind == HP_STEP_RIGHT_ANTI;
+}
+
+static inline bool
+hp_step_returns_pairs(HpStepKind kind)
+{
+	return kind >= HP_STEP_INNER && kind <= HP_STEP_FULL;
+}
+
+/* Does it matter to a join which of the stage's rows have found a match? */
+static inline bool
+hp_step_tracks_left(HpStepKind kind)
+{
+	return kind != HP_STEP_INNER && kind != HP_STEP_RIGHT &&
+		   kind != HP_STEP_RIGHT_SEMI && kind != HP_STEP_RIGHT_ANTI;
+}
+
+/* Does a join return rows of the stage that have found no match? */
+static inline bool
+hp_step_keeps_unmatched(HpStepKind kind)
+{
+	return hp_step_tracks_left(kind) && kind != HP_STEP_SEMI;
 }
 
 /* A table's row has a word for each output, and then a bit for each NULL. */

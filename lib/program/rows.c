@@ -104,7 +104,7 @@ take_best(HpWorker *worker, const HpTile *tile, Rows *self)
 		self->blocks->count + count > self->blocks->capacity)
 		drop_outdone(self, self->blocks, width);
 	rows = hp_write_rows(worker, tile, chosen, count, width,
-						 &worker->machine->table->arena, &self->blocks);
+						 &worker->machine->arena, &self->blocks);
 	for (size_t i = 0; rows != NULL && i < count; i++)
 		rows[i * width + width - 1] = keys[chosen[i]];
 }
@@ -119,7 +119,7 @@ take(HpWorker *worker, const HpTile *tile)
 	else
 		hp_write_rows(worker, tile, NULL, tile->count,
 					  kept_width(&worker->stage->header),
-					  &worker->machine->table->arena, &self->blocks);
+					  &worker->machine->arena, &self->blocks);
 }
 
 static HpBlock *
@@ -142,7 +142,7 @@ finish(HpMachine *machine)
 		for (uint32_t k = 0; rows != NULL && k < rows->nbest; k++)
 			admit(all, best, rows->best[k]);
 	}
-	machine->table->worst_key = all->nbest > 0 ? all->best[0] : 0;
+	machine->worst_key = all->nbest > 0 ? all->best[0] : 0;
 	hp_gather_blocks(machine, list_of);
 }
 
@@ -160,8 +160,7 @@ export_block(void *argument, uint32_t number)
 {
 	Export *self = argument;
 	const HpStageHeader *header = &self->machine->stage->header;
-	const HpStageTable *table = self->machine->table;
-	const HpBlock *block = table->blocks[number];
+	const HpBlock *block = self->machine->blocks[number];
 	size_t row_bytes = hp_row_words(header) * sizeof(int64_t);
 	Share share = self->shares[number];
 
@@ -170,7 +169,8 @@ export_block(void *argument, uint32_t number)
 		const int64_t *row = block->words + i * kept_width(header);
 		int64_t *copy = NULL;
 
-		if (header->best > 0 && row[hp_row_words(header)] > table->worst_key)
+		if (header->best > 0 &&
+			row[hp_row_words(header)] > self->machine->worst_key)
 			continue;
 		if (self->result != NULL)
 			copy =
@@ -197,7 +197,7 @@ static size_t
 place_shares(Export *self)
 {
 	HpMachine *machine = self->machine;
-	uint32_t nblocks = machine->table->nblocks;
+	uint32_t nblocks = machine->nblocks;
 	Share next = {0};
 
 	machine->run->result_rows = 0;
@@ -218,9 +218,10 @@ place_shares(Export *self)
 }
 
 void
-hp_export_result(HpMachine *machine)
+hp_export_result(HpStageTable *table)
 {
-	uint32_t nblocks = machine->table->nblocks;
+	HpMachine *machine = table->machine;
+	uint32_t nblocks = machine->nblocks;
 	Export self = {.machine = machine};
 	size_t size;
 
@@ -230,14 +231,14 @@ hp_export_result(HpMachine *machine)
 	self.shares = hp_arena_take_zeroes(machine, &machine->scratch,
 									   nblocks * sizeof(Share));
 	hp_share_out(machine, nblocks, export_block, &self);
-	if (hp_has_stopped(machine))
+	if (hp_has_stopped(machine->state))
 		return;
 
 	size = place_shares(&self);
-	if (!hp_count_memory(machine, size))
+	if (!hp_count_memory(table, size))
 		return;
 	self.result = machine->run->allocate_result(machine->run->caller, size);
 	if (self.result == NULL)
-		hp_stop(machine, HP_VERDICT_NO_MEMORY);
+		hp_stop(machine->state, HP_VERDICT_NO_MEMORY);
 	hp_share_out(machine, nblocks, export_block, &self);
 }

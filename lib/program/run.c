@@ -7,33 +7,50 @@
  * rows once for each combination of its tables' parts, all into one sink.
  * Nothing is written to disk, since the inputs can be read again.
  */
-#include "lib/program/cpu.h"
+#include "lib/program/interpreter.h"
 
 /* For all tables' parts multiplied.  Past this, stock nodes do better. */
 #define MAX_PASSES 64
 
-#define NO_TABLE UINT32_MAX
+static void make_table(HpStageTable *table);
 
-static void make_table(const HpMachine *user, uint32_t number);
-
-/* The stage whose table a source is, or NO_TABLE. */
-static uint32_t
-table_of_source(const HpStage *stage, uint32_t source)
+/* NULL if the source is no table. */
+static HpStageTable *
+table_of_source(const HpStageTable *user, uint32_t source)
 {
-	if (source == 0)
-		return stage->header.takes_stage ? stage->header.from : NO_TABLE;
-	return hp_step_is_join(stage->steps[source - 1].kind) ?
-			   stage->steps[source - 1].table :
-			   NO_TABLE;
+	uint32_t number = hp_table_of_source(user->stage, source);
+
+	return number == HP_NO_TABLE ? NULL : &user->state->tables[number];
+}
+
+static const HpInterpreter *
+interpreter_of(const HpStageTable *table)
+{
+	return table->state->run->interpreter;
 }
 
 static void
-drop_table(HpMachine *machine, HpStageTable *table)
+drop_table(HpStageTable *table)
 {
-	hp_arena_clear(machine, &table->arena);
-	table->index = (HpIndex){0};
-	table->nblocks = 0;
-	table->is_made = false;
+	if (table == NULL || table->machine == NULL)
+		return;
+	interpreter_of(table)->drop(table);
+	table->machine = NULL;
+}
+
+/* No row gets past a join that needs a match in an empty table. */
+static bool
+source_is_in_vain(const HpStageTable *table)
+{
+	for (uint32_t i = 0; i < table->stage->header.nsteps; i++)
+	{
+		HpStepKind kind = table->stage->steps[i].kind;
+
+		if (hp_step_is_join(kind) && !hp_step_keeps_unmatched(kind) &&
+			table_of_source(table, i + 1)->indexed_rows == 0)
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -41,81 +58,78 @@ drop_table(HpMachine *machine, HpStageTable *table)
  * does a step know which rows of its table's current part have no match.
  */
 static void
-pass_through(HpMachine *machine, uint32_t nsources)
+pass_through(HpStageTable *table, uint32_t nsources)
 {
-	uint32_t number;
-	HpStageTable *table;
+	const HpRunState *state = table->state;
+	HpStageTable *source = NULL;
 
-	while (nsources > 0 &&
-		   table_of_source(machine->stage, nsources - 1) == NO_TABLE)
-		nsources--;
-	if (nsources == 0)
+	while (nsources > 0 && source == NULL)
+		source = table_of_source(table, --nsources);
+	if (source == NULL)
 	{
-		hp_sweep_source(machine);
+		if (!source_is_in_vain(table))
+			interpreter_of(table)->sweep_source(table);
 		return;
 	}
 
-	number = table_of_source(machine->stage, nsources - 1);
-	table = &machine->tables[number];
-	for (table->part = 0;
-		 table->part < table->parts && !hp_has_stopped(machine); table->part++)
+	for (source->part = 0;
+		 source->part < source->parts && !hp_has_stopped(state); source->part++)
 	{
-		if (!table->is_made)
-			make_table(machine, number);
-		if (!hp_has_stopped(machine))
-			pass_through(machine, nsources - 1);
-		if (nsources > 1 &&
-			hp_step_has_epilogue(machine->stage->steps[nsources - 2].kind))
-			hp_sweep_epilogue(machine, nsources - 2);
-		if (table->parts > 1)
-			drop_table(machine, table);
+		if (source->machine == NULL)
+			make_table(source);
+		if (!hp_has_stopped(state))
+			pass_through(table, nsources);
+		if (!hp_has_stopped(state) && nsources > 0 &&
+			hp_step_has_epilogue(table->stage->steps[nsources - 1].kind))
+			interpreter_of(table)->sweep_epilogue(table, nsources - 1);
+		if (source->parts > 1)
+			drop_table(source);
 	}
 }
 
 static void
-make_table(const HpMachine *user, uint32_t number)
+make_table(HpStageTable *table)
 {
-	const HpStage *stage = &user->run->program->stages[number];
-	HpMachine machine = {.run = user->run,
-						 .state = user->state,
-						 .tables = user->tables,
-						 .stage = stage,
-						 .table = &user->tables[number]};
+	uint32_t nsources = table->stage->header.nsteps + 1;
 
-	if (hp_begin_stage(&machine))
-		pass_through(&machine, stage->header.nsteps + 1);
-	for (uint32_t source = 0; source <= stage->header.nsteps; source++)
-		if (table_of_source(stage, source) != NO_TABLE)
-			drop_table(&machine,
-					   &machine.tables[table_of_source(stage, source)]);
-
-	if (!hp_has_stopped(&machine))
-		hp_finish_stage(&machine, &machine.run->figures[number]);
-	hp_arena_clear(&machine, &machine.scratch);
-	machine.table->is_made = true;
+	interpreter_of(table)->begin(table);
+	if (!hp_has_stopped(table->state))
+		pass_through(table, nsources);
+	for (uint32_t source = 0; source < nsources; source++)
+		drop_table(table_of_source(table, source));
+	if (!hp_has_stopped(table->state))
+		interpreter_of(table)->finish(table);
+	table->figures->parts = table->parts;
 }
 
 /* Learn what each table has to offer. */
 static void
-find_needs(const HpProgram *program, HpStageTable *tables)
+find_needs(HpRunState *state)
 {
+	const HpProgram *program = state->run->program;
+
 	for (uint32_t number = 0; number < program->nstages; number++)
 	{
 		const HpStage *stage = &program->stages[number];
 
-		tables[number] = (HpStageTable){
-			.parts = 1, .needs_rows = stage->header.noutputs > 0};
+		state->tables[number] =
+			(HpStageTable){.state = state,
+						   .stage = stage,
+						   .figures = &state->run->figures[number],
+						   .parts = 1,
+						   .needs_rows = stage->header.noutputs > 0};
 		for (uint32_t i = 0; i < stage->header.nsteps; i++)
 		{
 			HpStageStep step = stage->steps[i];
+			HpStageTable *table = &state->tables[step.table];
 
 			if (!hp_step_is_join(step.kind))
 				continue;
-			tables[step.table].needs_null_keys =
-				hp_step_has_epilogue(step.kind);
-			tables[step.table].needs_rows |= step.kind != HP_STEP_SEMI &&
-											 step.kind != HP_STEP_ANTI &&
-											 step.kind != HP_STEP_MARK;
+			table->needs_null_keys = hp_step_has_epilogue(step.kind);
+			table->needs_pairs = hp_step_returns_pairs(step.kind) ||
+								 step.condition != HP_NO_TERM;
+			table->needs_rows |=
+				hp_step_returns_pairs(step.kind) || table->needs_null_keys;
 		}
 	}
 }
@@ -134,27 +148,21 @@ can_be_split(const HpProgram *program, uint32_t number)
 }
 
 HpVerdict
-hp_cpu_run_program(HpProgramRun *run)
+hp_run_program(HpProgramRun *run)
 {
 	const HpProgram *program = run->program;
-	uint32_t last = program->nstages - 1;
 	HpStageTable tables[HP_MAX_STAGES];
+	HpStageTable *last = &tables[program->nstages - 1];
+	HpRunState state = {.run = run, .tables = tables};
 
-	find_needs(program, tables);
+	find_needs(&state);
 	for (int passes = 1;; passes *= 2)
 	{
-		HpRunState state = {.mutex = PTHREAD_MUTEX_INITIALIZER};
-		HpMachine machine = {.run = run,
-							 .state = &state,
-							 .tables = tables,
-							 .stage = &program->stages[last],
-							 .table = &tables[last]};
-
-		make_table(&machine, last);
-		if (!hp_has_stopped(&machine))
-			hp_export_result(&machine);
-		hp_arena_clear(&machine, &machine.scratch);
-		drop_table(&machine, machine.table);
+		state = (HpRunState){run, tables, .mutex = PTHREAD_MUTEX_INITIALIZER};
+		make_table(last);
+		if (!hp_has_stopped(&state))
+			run->interpreter->export_result(last);
+		drop_table(last);
 
 		if (state.verdict != HP_VERDICT_NO_MEMORY || passes == MAX_PASSES ||
 			state.largest == NULL ||
@@ -162,7 +170,7 @@ hp_cpu_run_program(HpProgramRun *run)
 			return state.verdict;
 		state.largest->parts *= 2;
 		memset(run->figures, 0, program->nstages * sizeof(HpStageFigures));
-		for (uint32_t i = 0; i <= last; i++)
+		for (uint32_t i = 0; i < program->nstages; i++)
 			tables[i].bytes = 0;
 	}
 }

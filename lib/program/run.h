@@ -1,6 +1,6 @@
 /*
  * run.h
- *		Check a program, and run it on the CPU.
+ *		Check a program, and run it on either engine.
  */
 #ifndef HASHPART_PROGRAM_RUN_H
 #define HASHPART_PROGRAM_RUN_H
@@ -8,6 +8,7 @@
 #include "lib/engine.h"
 #include "lib/program/program.h"
 
+/* Its arrays are in host memory, and its vectors' data in the engine's. */
 typedef struct HpProgramInput
 {
 	HpPipelineInput rows;
@@ -24,24 +25,31 @@ typedef enum HpVerdict
 	HP_VERDICT_DONE,
 	HP_VERDICT_FAULT,
 	HP_VERDICT_NO_MEMORY,
-	HP_VERDICT_STOPPED
+	HP_VERDICT_STOPPED,
+	HP_VERDICT_TOO_WIDE, /* a row has more values at a time than a GPU holds */
+	HP_VERDICT_BROKEN	 /* the device has failed */
 } HpVerdict;
 
 typedef struct HpProgramRun
 {
+	const struct HpInterpreter *interpreter;
 	const HpProgram *program;
 	const HpProgramInput *inputs;
-	size_t memory; /* the most to take, the result included */
+	size_t memory; /* the most to take of the engine's, for the result too */
 	int threads;
 	HpParallelFor parallel_for;
+
+	/* The engine's memory, or NULL. */
+	void *(*allocate)(void *caller, size_t size);
+	void (*release)(void *caller, void *memory, size_t size);
 
 	/* Any thread asks this every millisecond or so. */
 	bool (*goes_on)(void *caller);
 
 	/*
-	 * Gets memory for the result, or NULL.  That is the last stage's rows, and
-	 * then their texts, each on a multiple of 8 bytes.  A text has its offset
-	 * for an address.
+	 * Gets host memory for the result, or NULL.  That is the last stage's rows,
+	 * and then their texts, each on a multiple of 8 bytes.  A text has its
+	 * offset for an address.
 	 */
 	void *(*allocate_result)(void *caller, size_t size);
 	void *caller;
@@ -50,12 +58,15 @@ typedef struct HpProgramRun
 	HpStageFigures *figures; /* the caller's, zeroed, for each stage */
 	uint64_t result_rows;
 	size_t peak_memory;
+	const char *failure; /* if it is broken */
 } HpProgramRun;
 
 /* A program that passes touches no memory that is not its own. */
 extern bool hp_program_is_sound(const HpProgram *program,
 								const HpProgramInput *inputs, uint32_t ninputs);
 
-extern HpVerdict hp_cpu_run_program(HpProgramRun *run);
+extern const struct HpInterpreter hp_cpu_interpreter;
+
+extern HpVerdict hp_run_program(HpProgramRun *run);
 
 #endif /* HASHPART_PROGRAM_RUN_H */

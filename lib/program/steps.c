@@ -135,20 +135,6 @@ pass_chosen(HpWorker *worker, const HpTile *tile, uint32_t step,
 	hp_pass(worker, &next, step + 1);
 }
 
-static bool
-returns_pairs(HpStepKind kind)
-{
-	return kind >= HP_STEP_INNER && kind <= HP_STEP_FULL;
-}
-
-/* Does it matter which of the tile's rows have found a match? */
-static bool
-tracks_left(HpStepKind kind)
-{
-	return kind != HP_STEP_INNER && kind != HP_STEP_RIGHT &&
-		   kind != HP_STEP_RIGHT_SEMI && kind != HP_STEP_RIGHT_ANTI;
-}
-
 /* Keep the pairs that have equal keys and meet the condition. */
 static uint32_t
 verify_pairs(const Join *join, uint32_t count)
@@ -199,7 +185,7 @@ use_pairs(const Join *join, uint32_t count)
 	HpTile pairs;
 
 	count = verify_pairs(join, count);
-	for (uint32_t i = 0; tracks_left(join->step.kind) && i < count; i++)
+	for (uint32_t i = 0; hp_step_tracks_left(join->step.kind) && i < count; i++)
 		probe->match[probe->left[i]] = probe->right[i];
 
 	/* To look first keeps a hot row's cache line shared. */
@@ -210,7 +196,7 @@ use_pairs(const Join *join, uint32_t count)
 			atomic_store_explicit(&is_matched[probe->right[i]], true,
 								  memory_order_relaxed);
 
-	if (!returns_pairs(join->step.kind) || count == 0)
+	if (!hp_step_returns_pairs(join->step.kind) || count == 0)
 		return;
 	if (join->index->starts == NULL)
 		pass_chosen(worker, join->tile, join->number, probe->left, probe->right,
@@ -231,7 +217,7 @@ is_settled(const Join *join, uint32_t i)
 	HpStepKind kind = join->step.kind;
 
 	return probe->next[i] == probe->end[i] ||
-		   (!returns_pairs(kind) && tracks_left(kind) &&
+		   (!hp_step_returns_pairs(kind) && hp_step_tracks_left(kind) &&
 			probe->match[probe->pending[i]] != HP_NO_ROW);
 }
 
@@ -242,7 +228,8 @@ is_settled(const Join *join, uint32_t i)
 static bool
 marks_whole_keys(const Join *join)
 {
-	return !returns_pairs(join->step.kind) && !tracks_left(join->step.kind) &&
+	return !hp_step_returns_pairs(join->step.kind) &&
+		   !hp_step_tracks_left(join->step.kind) &&
 		   join->step.condition == HP_NO_TERM && !join->index->is_hashed;
 }
 
@@ -269,7 +256,7 @@ use_shared_slots(const Join *join, uint32_t count)
 			probe->end[i] = probe->next[i];
 	}
 
-	while (count > 0 && !hp_has_stopped(machine))
+	while (count > 0 && !hp_has_stopped(machine->state))
 	{
 		uint32_t share = HP_TILE_ROWS / count;
 		uint32_t npairs = 0;
@@ -328,7 +315,7 @@ join_tile(const Join *join)
 
 	if (join->index->is_hashed)
 		memcpy(probe->keys, keys->words, rows * sizeof(int64_t));
-	if (tracks_left(kind))
+	if (hp_step_tracks_left(kind))
 		memset(probe->match, 0xFF, rows * sizeof(uint32_t));
 	if (join->index->starts == NULL)
 		use_pairs(join, count);
@@ -338,17 +325,15 @@ join_tile(const Join *join)
 	if (kind == HP_STEP_MARK)
 		pass_chosen(join->worker, join->tile, join->number, NULL, probe->match,
 					rows);
-	else if (tracks_left(kind))
+	else if (hp_step_tracks_left(kind))
 		pass_by_match(join, kind == HP_STEP_SEMI);
 }
 
-/* A NULL key is in the first part.  Each table has a hash of its own. */
 static uint32_t
 select_part(HpWorker *worker, const HpTile *tile, HpStageStep step,
 			uint32_t *chosen)
 {
-	const HpStageTable *table = &worker->machine->tables[step.table];
-	uint64_t salt = hp_stir(0, step.table + 1);
+	const HpStageTable *table = &worker->machine->state->tables[step.table];
 	const HpRegister *keys;
 	uint32_t count = 0;
 
@@ -357,11 +342,10 @@ select_part(HpWorker *worker, const HpTile *tile, HpStageStep step,
 	keys = hp_evaluate_soundly(worker, tile, step.term);
 	for (uint32_t i = 0; i < tile->count; i++)
 	{
-		bool is_null = keys->marks != NULL && keys->marks[i] != 0;
-		uint64_t hash = is_null ? 0 : hp_stir(salt, keys->words[i]) >> 32;
+		HpCell key = hp_cell(keys->words[i], keys->marks ? keys->marks[i] : 0);
 
 		chosen[count] = i;
-		count += hash * table->parts >> 32 == table->part;
+		count += hp_part_of(key, step.table, table->parts) == table->part;
 	}
 	return count;
 }
@@ -390,10 +374,9 @@ hp_pass(HpWorker *worker, const HpTile *tile, uint32_t step)
 			worker, tile, step, space->chosen, NULL,
 			select_part(worker, tile, stage->steps[step], space->chosen));
 	else
-		join_tile(
-			&(Join){worker, tile, step, stage->steps[step],
-					&worker->machine->tables[stage->steps[step].table].index,
-					space->probe});
+		join_tile(&(Join){worker, tile, step, stage->steps[step],
+						  &hp_source_machine(worker->machine, step + 1)->index,
+						  space->probe});
 }
 
 void

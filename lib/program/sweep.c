@@ -1,7 +1,9 @@
 /*
  * sweep.c
- *		Share a stage's rows out among the threads.
+ *		The CPU's interpreter, which shares a stage's rows out among threads.
  */
+#include <stdlib.h>
+
 #include "lib/program/cpu.h"
 
 /* Threads claim so many rows at a time, or a block of a table. */
@@ -35,7 +37,7 @@ feed_tiles(HpWorker *worker, HpTile tile, uint32_t end)
 	const uint32_t *no_positions = NULL;
 
 	tile.positions = &no_positions;
-	for (; tile.first < end && !hp_has_stopped(worker->machine);
+	for (; tile.first < end && !hp_has_stopped(worker->machine->state);
 		 tile.first += tile.count)
 	{
 		tile.count = at_most(end - tile.first, HP_TILE_ROWS);
@@ -69,8 +71,7 @@ feed_input(HpWorker *worker, const Sweep *sweep, uint32_t claim)
 static void
 feed_block(HpWorker *worker, const Sweep *sweep, uint32_t claim)
 {
-	const HpBlock *block =
-		sweep->machine->tables[worker->stage->header.from].blocks[claim];
+	const HpBlock *block = hp_source_machine(sweep->machine, 0)->blocks[claim];
 
 	feed_tiles(worker, (HpTile){.rows = block->words}, block->count);
 }
@@ -78,7 +79,7 @@ feed_block(HpWorker *worker, const Sweep *sweep, uint32_t claim)
 static const HpIndex *
 index_of_step(const HpMachine *machine, uint32_t step)
 {
-	return &machine->tables[machine->stage->steps[step].table].index;
+	return &hp_source_machine(machine, step + 1)->index;
 }
 
 static void
@@ -123,82 +124,72 @@ take_claims(void *argument, uint32_t number)
 	Sweep *sweep = argument;
 	HpWorker *worker;
 
-	for (uint32_t claim; !hp_has_stopped(sweep->machine) &&
+	for (uint32_t claim; !hp_has_stopped(sweep->machine->state) &&
 						 (claim = sweep->next++) < sweep->nclaims;)
 		if ((worker = find_worker(sweep->machine, number)) != NULL)
 			sweep->feed(worker, sweep, claim);
 }
 
+/* Any step with an epilogue may match rows in this sweep. */
 static void
-run_sweep(Sweep *sweep)
+run_sweep(Sweep *sweep, uint32_t first_step)
 {
 	HpMachine *machine = sweep->machine;
 
+	for (uint32_t i = first_step; i < machine->stage->header.nsteps; i++)
+		if (hp_step_has_epilogue(machine->stage->steps[i].kind) &&
+			machine->is_matched[i] == NULL)
+			machine->is_matched[i] = hp_arena_take_zeroes(
+				machine, &machine->scratch, index_of_step(machine, i)->count);
 	hp_share_out(machine, at_most(sweep->nclaims, machine->run->threads),
 				 take_claims, sweep);
 }
 
-/* No row gets past a join that needs a match in an empty table. */
-static bool
-source_is_in_vain(const HpMachine *machine)
+static void
+sweep_source(HpStageTable *table)
 {
-	const HpStage *stage = machine->stage;
-
-	for (uint32_t i = 0; i < stage->header.nsteps; i++)
-	{
-		HpStepKind kind = stage->steps[i].kind;
-
-		if (!hp_step_is_join(kind) || index_of_step(machine, i)->count > 0)
-			continue;
-		if (kind != HP_STEP_LEFT && kind != HP_STEP_FULL &&
-			kind != HP_STEP_ANTI && kind != HP_STEP_MARK)
-			return true;
-	}
-	return false;
-}
-
-void
-hp_sweep_source(HpMachine *machine)
-{
-	const HpStage *stage = machine->stage;
-	const HpStageHeader *header = &stage->header;
+	HpMachine *machine = table->machine;
+	const HpStageHeader *header = &table->stage->header;
 	Sweep sweep = {.machine = machine,
 				   .feed = header->takes_stage ? feed_block : feed_input};
 
-	for (uint32_t i = 0; i < header->nsteps; i++)
-		if (hp_step_has_epilogue(stage->steps[i].kind) &&
-			machine->is_matched[i] == NULL)
-			machine->is_matched[i] = hp_arena_take_zeroes(
-				machine, &machine->scratch, index_of_step(machine, i)->count);
-
 	sweep.nclaims =
 		header->takes_stage ?
-			machine->tables[header->from].nblocks :
+			hp_source_machine(machine, 0)->nblocks :
 			count_claims(machine->run->inputs[header->from].rows.rows);
-	if (!source_is_in_vain(machine))
-		run_sweep(&sweep);
+	run_sweep(&sweep, 0);
 }
 
-void
-hp_sweep_epilogue(HpMachine *machine, uint32_t step)
+static void
+sweep_epilogue(HpStageTable *table, uint32_t step)
 {
-	if (hp_has_stopped(machine))
-		return;
+	HpMachine *machine = table->machine;
+
 	run_sweep(
 		&(Sweep){.machine = machine,
 				 .feed = feed_epilogue,
 				 .step = step,
-				 .nclaims = count_claims(index_of_step(machine, step)->count)});
+				 .nclaims = count_claims(index_of_step(machine, step)->count)},
+		step);
+	if (hp_has_stopped(machine->state))
+		return;
 	hp_arena_give_back(machine, (void *) machine->is_matched[step]);
 	machine->is_matched[step] = NULL;
 }
 
-bool
-hp_begin_stage(HpMachine *machine)
+static void
+begin(HpStageTable *table)
 {
-	const HpStage *stage = machine->stage;
+	const HpStage *stage = table->stage;
+	HpMachine *machine = table->machine = malloc(sizeof(HpMachine));
 
-	machine->is_read[0] = true;
+	if (machine == NULL)
+	{
+		hp_stop(table->state, HP_VERDICT_NO_MEMORY);
+		return;
+	}
+	*machine = (HpMachine){table->state->run, table->state, stage, table,
+						   .is_read[0] = true};
 	for (uint32_t i = 0; i < stage->header.nterms; i++)
 		if (stage->terms[i].op == HP_OP_FIELD ||
 			stage->terms[i].op == HP_OP_HAS_ROW)
@@ -207,17 +198,35 @@ hp_begin_stage(HpMachine *machine)
 		machine, &machine->scratch, machine->run->threads * sizeof(HpWorker *));
 
 	/* Even without rows there is a worker, so that there is a first group. */
-	return !hp_has_stopped(machine) && find_worker(machine, 0) != NULL;
+	if (machine->workers != NULL)
+		find_worker(machine, 0);
 }
 
-void
-hp_finish_stage(HpMachine *machine, HpStageFigures *figures)
+static void
+finish(HpStageTable *table)
 {
+	HpMachine *machine = table->machine;
+
 	for (int i = 0; i < machine->run->threads; i++)
 		for (uint32_t step = 0; machine->workers[i] != NULL &&
 								step <= machine->stage->header.nsteps;
 			 step++)
-			figures->rows[step] += machine->workers[i]->figures.rows[step];
-	figures->parts = machine->table->parts;
+			table->figures->rows[step] +=
+				machine->workers[i]->figures.rows[step];
 	hp_sink_of(machine->stage)->finish(machine);
+	hp_arena_clear(machine, &machine->scratch);
+	table->indexed_rows = machine->index.count;
 }
+
+static void
+drop(HpStageTable *table)
+{
+	HpMachine *machine = table->machine;
+
+	hp_arena_clear(machine, &machine->scratch);
+	hp_arena_clear(machine, &machine->arena);
+	free(machine);
+}
+
+const HpInterpreter hp_cpu_interpreter = {
+	begin, sweep_source, sweep_epilogue, finish, hp_export_result, drop};

@@ -162,7 +162,7 @@ hp_evaluate_soundly(HpWorker *worker, const HpTile *tile, uint32_t term)
 		for (size_t i = 0; i < tile->count; i++)
 			any_marks |= result->marks[i];
 	if (any_marks & HP_MARK_FAULT)
-		hp_stop(worker->machine, HP_VERDICT_FAULT);
+		hp_stop(worker->machine->state, HP_VERDICT_FAULT);
 	return result;
 }
 

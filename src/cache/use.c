@@ -72,8 +72,8 @@ cacheable_columns(HpCall *call, const HpTables *tables, int number)
 	return obstacle == NULL ? columns : NULL;
 }
 
-static bool
-may_use(HpLocation location)
+bool
+hp_may_use(HpLocation location)
 {
 	return hp_engine != (location == HP_ON_CPU ? HP_ENGINE_GPU : HP_ENGINE_CPU);
 }
@@ -84,7 +84,7 @@ best_location(void)
 {
 	HpText ignored;
 
-	return may_use(HP_ON_GPU) && hp_client_connect(HP_IF_HANDY, &ignored) ?
+	return hp_may_use(HP_ON_GPU) && hp_client_connect(HP_IF_HANDY, &ignored) ?
 			   HP_ON_GPU :
 			   HP_ON_CPU;
 }
@@ -94,7 +94,7 @@ wish_for_next_time(Oid relid, const Bitmapset *columns)
 {
 	HpLocation location = best_location();
 
-	if (may_use(location) &&
+	if (hp_may_use(location) &&
 		hp_wish(hp_table_name(relid, location), columns, false))
 		hp_supervisor_ask_for_upkeep();
 }
@@ -111,7 +111,7 @@ consider_table(HpCall *call, const HpTables *tables, int number,
 	if (columns == NULL)
 		return;
 	for (HpLocation location = 0; location < HP_NUM_LOCATIONS; location++)
-		if (may_use(location) &&
+		if (hp_may_use(location) &&
 			hp_use_wishes(hp_table_name(table->relid, location), columns, now))
 		{
 			choices[location].tables =
@@ -123,32 +123,34 @@ consider_table(HpCall *call, const HpTables *tables, int number,
 		return;
 
 	hp_fail(reason_of(call), "not all of the columns are cached%s",
-			may_use(HP_ON_CPU) && may_use(HP_ON_GPU) ?
+			hp_may_use(HP_ON_CPU) && hp_may_use(HP_ON_GPU) ?
 				"" :
-				psprintf(" for the %s", location_names[may_use(HP_ON_GPU)]));
+				psprintf(" for the %s", location_names[hp_may_use(HP_ON_GPU)]));
 	if (hp_cache == HP_CACHE_AUTO && tables->blocks >= LARGE_SCAN_BLOCKS)
 		wish_for_next_time(table->relid, columns);
 }
 
 Bitmapset *
-hp_tables_cached_on_host(HpCall *call, const HpTables *tables)
+hp_tables_cached_in(HpCall *call, const HpTables *tables, HpLocation location)
 {
 	Choice choices[HP_NUM_LOCATIONS] = {{0}};
 	TimestampTz now = GetCurrentTimestamp();
 
 	for (int i = 0; hp_cache != HP_CACHE_OFF && i < tables->count; i++)
 		consider_table(call, tables, i, now, choices);
-	return choices[HP_ON_CPU].tables;
+	return choices[location].tables;
 }
 
-static HpLocation
-better_location(const Choice *choices)
+HpLocation
+hp_better_location(uint64 cpu_blocks, uint64 gpu_blocks)
 {
-	uint64 on_gpu = choices[HP_ON_GPU].blocks;
-
-	if (on_gpu != choices[HP_ON_CPU].blocks)
-		return on_gpu > choices[HP_ON_CPU].blocks ? HP_ON_GPU : HP_ON_CPU;
-	return on_gpu >= GPU_MIN_BLOCKS || hp_engine == HP_ENGINE_DEBUG_AUTO_GPU ?
+	if (!hp_may_use(HP_ON_CPU) || !hp_may_use(HP_ON_GPU))
+		return hp_may_use(HP_ON_GPU) ? HP_ON_GPU : HP_ON_CPU;
+	if (gpu_blocks != cpu_blocks)
+		return gpu_blocks > cpu_blocks ? HP_ON_GPU : HP_ON_CPU;
+	return gpu_blocks >= (hp_engine == HP_ENGINE_DEBUG_AUTO_GPU ?
+							  1 :
+							  GPU_MIN_BLOCKS) ?
 			   HP_ON_GPU :
 			   HP_ON_CPU;
 }
@@ -178,7 +180,8 @@ pin_cached(const HpScan *scan)
 
 	for (int i = 0; i < scan->tables->count; i++)
 		consider_table(scan->call, scan->tables, i, now, choices);
-	location = better_location(choices);
+	location = hp_better_location(choices[HP_ON_CPU].blocks,
+								  choices[HP_ON_GPU].blocks);
 	if (choices[location].blocks == 0)
 		return NULL;
 
@@ -287,7 +290,7 @@ hp_use_begin_uncached(HpScan *scan)
 	HpLocation location = best_location();
 	HpPins *pins = NULL;
 
-	if (may_use(location) && hp_link_open_for_cpu(link))
+	if (hp_may_use(location) && hp_link_open_for_cpu(link))
 		pins = hp_pin(scan->call, link, scan->tables, NULL, location);
 	if (pins != NULL)
 		return create_use(scan, pins, HP_SINK_PARTITION);

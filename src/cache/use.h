@@ -23,9 +23,15 @@ typedef struct HpCacheUse
 	HpPipelineRequest request;
 } HpCacheUse;
 
-/* The numbers of the tables whose fields are all wished for on the host. */
-extern Bitmapset *hp_tables_cached_on_host(HpCall *call,
-										   const HpTables *tables);
+/* Does hashpart.engine allow it? */
+extern bool hp_may_use(HpLocation location);
+
+/* For work of which so many blocks are cached in each. */
+extern HpLocation hp_better_location(uint64 cpu_blocks, uint64 gpu_blocks);
+
+/* The numbers of the tables whose fields are all wished for there. */
+extern Bitmapset *hp_tables_cached_in(HpCall *call, const HpTables *tables,
+									  HpLocation location);
 
 /* NULL unless the cache has some of the scan's rows. */
 extern HpCacheUse *hp_use_begin(HpScan *scan, HpSinkKind sink);

@@ -104,7 +104,11 @@ hp_explain_fused(CustomScanState *css, List *ancestors, ExplainState *es)
 
 	if (!es->analyze || !(node->has_run || node->is_stock))
 		return;
-	ExplainPropertyText("Engine", node->is_stock ? "stock" : "cpu", es);
+	ExplainPropertyText("Engine",
+						node->is_stock				? "stock" :
+						node->location == HP_ON_GPU ? "gpu" :
+													  "cpu",
+						es);
 	if (node->reason != NULL)
 		ExplainPropertyText("Reason", node->reason, es);
 	if (node->kind == HP_FUSED_SCAN && node->has_run)

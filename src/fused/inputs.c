@@ -128,7 +128,8 @@ hp_open_scan(HpProgramInputs *all, HpFusedState *scan, const Bitmapset *columns)
 	self->tables = tables_of_scan(self);
 	self->pins =
 		hp_pin(self->call, all->link, self->tables,
-			   hp_tables_cached_on_host(self->call, self->tables), HP_ON_CPU);
+			   hp_tables_cached_in(self->call, self->tables, all->location),
+			   all->location);
 	if (self->pins == NULL ||
 		!hp_send_patches(self->call, self->tables, self->pins,
 						 palloc0(self->pins->count)) ||
@@ -197,7 +198,7 @@ hp_open_plan(HpProgramInputs *all, PlanState *plan, const Bitmapset *columns)
 
 	if (all->c->refusal != NULL)
 		return self;
-	pins = hp_pin(NULL, all->link, &no_tables, NULL, HP_ON_CPU);
+	pins = hp_pin(NULL, all->link, &no_tables, NULL, all->location);
 	if (pins == NULL || !send_tuples(self, plan, pins) ||
 		!survey(all->link, self))
 		hp_refuse(all->c, "%s", all->link->reason.text);

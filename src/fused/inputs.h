@@ -12,6 +12,7 @@ typedef struct HpProgramInputs
 {
 	HpCompiler *c; /* which a failure sets a refusal in */
 	HpLink *link;
+	HpLocation location;
 	List *inputs;
 } HpProgramInputs;
 

@@ -82,25 +82,40 @@ begin_node(CustomScanState *css, EState *estate, int eflags)
 	adopt_children(self);
 }
 
-/* If each tried its own program next, a failure would be met again and again.
- */
-static void
-turn_to_stock(PlanState *plan)
+static List *
+add_fused_nodes(List *nodes, PlanState *plan)
 {
 	HpFusedState *node = hp_as_fused(plan);
 	ListCell *cell;
 
 	check_stack_depth();
 	if (node == NULL)
-	{
-		turn_to_stock(hp_passed_plan(plan));
-		return;
-	}
-	node->is_stock = true;
-	Assert(node->result == NULL);
+		return add_fused_nodes(nodes, hp_passed_plan(plan));
 	foreach(cell, node->css.custom_ps)
 		if (hp_fused_option(node, HP_FUSES_OUTER + foreach_current_index(cell)))
-			turn_to_stock(lfirst(cell));
+			nodes = add_fused_nodes(nodes, lfirst(cell));
+	return lappend(nodes, node);
+}
+
+List *
+hp_fused_nodes(HpFusedState *top)
+{
+	return add_fused_nodes(NIL, &top->css.ss.ps);
+}
+
+/* Else each would try its own program, and meet the failure again. */
+static void
+turn_to_stock(HpFusedState *top)
+{
+	ListCell *cell;
+
+	foreach(cell, hp_fused_nodes(top))
+	{
+		HpFusedState *node = lfirst(cell);
+
+		Assert(node->result == NULL);
+		node->is_stock = true;
+	}
 }
 
 /* The columns past the stock node's are for a program alone. */
@@ -163,7 +178,7 @@ next_row(ScanState *scan)
 		if (self->result == NULL)
 		{
 			MemoryContextReset(self->context);
-			turn_to_stock(&scan->ps);
+			turn_to_stock(self);
 		}
 	}
 	return self->result ? next_result_row(self, slot) :

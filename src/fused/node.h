@@ -5,8 +5,8 @@
  * Each is wrapped around the stock node that would do its work: a sequential
  * scan or an Append of them, a hash join, or an Agg.  Its scan tuple is that
  * node's result.  The topmost of some neighbouring ones compiles the stock
- *nodes of them all into one program, and returns its rows.  If that fails for
- *any reason, no row has been returned yet, and they all run their stock nodes.
+ * nodes of them all into one program, and returns its rows.  If that fails for
+ * any reason, no row has been returned yet, and all run their stock nodes.
  */
 #ifndef HASHPART_FUSED_NODE_H
 #define HASHPART_FUSED_NODE_H
@@ -15,6 +15,7 @@
 #include "nodes/extensible.h"
 
 #include "compile/value.h"
+#include "protocol/cache.h"
 
 typedef enum HpFusedKind
 {
@@ -35,6 +36,10 @@ typedef enum HpFusedOption
 	HP_FUSES_INNER,
 	HP_BUILDS_OUTER, /* of a semi- or antijoin */
 	HP_SORTS_INPUT,	 /* the stock Agg has a Sort of its own */
+
+	/* Of a scan's tables, how many are cached in each location when planned. */
+	HP_CPU_BLOCKS,
+	HP_GPU_BLOCKS,
 
 	/* So many rows will do, by this column of the scan tuple.  0 for all. */
 	HP_BEST_ROWS,
@@ -71,7 +76,8 @@ typedef struct HpFusedState
 
 	/* For EXPLAIN */
 	bool has_run;
-	const char *reason; /* why it is stock, in the node that gave up */
+	HpLocation location; /* of its last program */
+	const char *reason;	 /* why it is stock, in the node that gave up */
 	int64 cached_rows;
 	int64 heap_rows;
 	int parts; /* of its table */
@@ -102,6 +108,9 @@ hp_passed_plan(PlanState *plan)
 
 /* The stock join or Agg, less any Result that gates it. */
 extern PlanState *hp_stock_core(const HpFusedState *node);
+
+/* It and those that fuse with it, but not those of subplans. */
+extern List *hp_fused_nodes(HpFusedState *top);
 
 /* The sequential scans of a HashpartScan that have not been pruned. */
 extern List *hp_stock_scans(const HpFusedState *node);

@@ -27,8 +27,6 @@ static create_upper_paths_hook_type previous_upper_hook;
 const char *
 hp_fusion_obstacle(void)
 {
-	if (hp_engine == HP_ENGINE_GPU)
-		return "hashpart.engine is gpu, and fused nodes run on the CPU";
 	if (IsolationIsSerializable())
 		return "the transaction is serializable";
 	if (!hp_engines_know_formats())

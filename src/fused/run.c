@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "cache/table.h"
+#include "cache/use.h"
 #include "fused/fuse.h"
 #include "fused/path.h"
 #include "settings.h"
@@ -106,7 +107,10 @@ stop_instruments(const HpFusion *fusion, const HpStageFigures *figures)
 		HpFusedState *node = hp_as_fused(rows->node);
 
 		if (node != NULL && figures != NULL)
+		{
 			node->has_run = true;
+			node->location = fusion->inputs.location;
+		}
 		if (node != NULL && figures != NULL && rows->table != NULL)
 			node->parts =
 				Max(node->parts, (int) figures[rows->table->number].parts);
@@ -146,13 +150,29 @@ run_program(HpFusedState *top, HpFusion *fusion)
 	return result;
 }
 
+/* What is cached only in the other location is read from the heap. */
+static HpLocation
+choose_location(HpFusedState *top)
+{
+	uint64 cpu_blocks = 0;
+	uint64 gpu_blocks = 0;
+	ListCell *cell;
+
+	foreach(cell, hp_fused_nodes(top))
+	{
+		cpu_blocks += hp_fused_option(lfirst(cell), HP_CPU_BLOCKS);
+		gpu_blocks += hp_fused_option(lfirst(cell), HP_GPU_BLOCKS);
+	}
+	return hp_better_location(cpu_blocks, gpu_blocks);
+}
+
 HpFusedResult *
 hp_run_fused(HpFusedState *top)
 {
 	PlanState *node = &top->css.ss.ps;
 	HpCompiler *c = hp_compiler_create(node->ps_ExprContext);
 	HpLink *link = hp_link_create();
-	HpFusion fusion = {.inputs = {c, link}};
+	HpFusion fusion = {.inputs = {c, link, choose_location(top)}};
 	HpFusedResult *result = NULL;
 
 	c->refusal = hp_fusion_obstacle();

@@ -20,6 +20,7 @@
 #include "parser/parsetree.h"
 
 #include "cache/table.h"
+#include "cache/use.h"
 #include "cache/wishes.h"
 #include "fused/path.h"
 #include "settings.h"
@@ -40,17 +41,26 @@ typedef struct Candidate
 	double rows;
 	double heap_rows;
 	double heap_pages;
-	bool has_cached;
+	double cached_pages[HP_NUM_LOCATIONS];
+	bool has_cached; /* where hashpart.engine allows */
 } Candidate;
+
+static Bitmapset *
+wished_columns(Relation table, HpLocation location)
+{
+	return hp_wished_columns(hp_table_name(RelationGetRelid(table), location));
+}
 
 /* Even to count rows takes a column, which had better be a cached one. */
 static Var *
 any_column(const Candidate *self, Index relid, Relation table)
 {
-	int attnum = bms_next_member(
-		hp_wished_columns(hp_table_name(RelationGetRelid(table), HP_ON_CPU)),
-		-1);
+	int attnum = -1;
 
+	for (HpLocation location = 0; attnum < 0 && location < HP_NUM_LOCATIONS;
+		 location++)
+		if (hp_may_use(location))
+			attnum = bms_next_member(wished_columns(table, location), -1);
 	attnum = attnum > 0 && hp_column_obstacle(table, attnum) == NULL ?
 				 attnameAttNum(self->parent,
 							   NameStr(*attnumAttName(table, attnum)), false) :
@@ -68,10 +78,9 @@ any_column(const Candidate *self, Index relid, Relation table)
 }
 
 static bool
-is_cached(const Candidate *self, Relation table)
+is_cached(const Candidate *self, Relation table, HpLocation location)
 {
-	Bitmapset *wished =
-		hp_wished_columns(hp_table_name(RelationGetRelid(table), HP_ON_CPU));
+	Bitmapset *wished = wished_columns(table, location);
 	ListCell *cell;
 
 	if (hp_cache == HP_CACHE_OFF || wished == NULL ||
@@ -100,11 +109,17 @@ add_table(Candidate *self, Index parent_relid, RelOptInfo *rel,
 	if (is_heap && self->columns == NIL &&
 		(column = any_column(self, parent_relid, table)) != NULL)
 		self->columns = list_make1(column);
-	if (is_heap && is_cached(self, table))
+	for (HpLocation location = 0; is_heap && location < HP_NUM_LOCATIONS;
+		 location++)
 	{
-		self->has_cached = true;
+		if (!is_cached(self, table, location))
+			continue;
+		self->cached_pages[location] += Max(rel->pages, 1);
+		self->has_cached |= hp_may_use(location);
+
 		/* What did not fit may be any share of it. */
-		if (!hp_is_cut_short(hp_table_name(rte->relid, HP_ON_CPU)))
+		if (hp_may_use(location) &&
+			!hp_is_cut_short(hp_table_name(rte->relid, location)))
 			coverage = rel->allvisfrac;
 	}
 	table_close(table, NoLock);
@@ -226,7 +241,7 @@ is_worth_planning(const PlannerInfo *root, const RelOptInfo *rel)
 void
 hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 {
-	const int options[HP_NUM_FUSED_OPTIONS] = {0};
+	int options[HP_NUM_FUSED_OPTIONS] = {0};
 	Candidate self = {.root = root};
 	HpRehearsal *rehearsal;
 	HpSupply supply;
@@ -261,6 +276,8 @@ hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 		return;
 	}
 
+	options[HP_CPU_BLOCKS] = (int) Min(self.cached_pages[HP_ON_CPU], INT_MAX);
+	options[HP_GPU_BLOCKS] = (int) Min(self.cached_pages[HP_ON_GPU], INT_MAX);
 	path = hp_note_path(
 		HP_FUSED_SCAN,
 		rte->inh ? (Path *) create_append_path(root, rel, self.paths, NIL, NIL,
@@ -273,7 +290,7 @@ hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 	else
 		hp_decline_rel(
 			rel,
-			"its columns are not cached for the CPU: see hashpart_cache()");
+			"its columns are not cached for this hashpart.engine: see hashpart_cache()");
 }
 
 /* The fused path beneath a subquery's, or NULL. */

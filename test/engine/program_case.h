@@ -49,4 +49,19 @@ extern HpProgramInput random_input(Random *random, Heap *heap,
 extern HpProgram random_program(Random *random, Heap *heap,
 								const HpProgramInput *inputs, int mutations);
 
+/* program_digest.c */
+
+/* Has a run that came to its end had only one right result? */
+extern bool run_is_determinate(const HpProgramRun *run);
+
+/* Of the result's rows in any order, and of the figures. */
+extern uint64_t digest_run(const HpProgramRun *run, const char *result);
+
+/* test/emulation/device.c, or test/gpu/program_device.c */
+
+extern const bool device_is_emulated;
+
+/* Only its memory is used.  If there is none, the test ends here. */
+extern const HpEngine *open_device(void);
+
 #endif /* HASHPART_PROGRAM_CASE_H */

@@ -1,9 +1,10 @@
 /*
  * program_fuzz.c
- *		Run random programs under the sanitizers.
+ *		Run random programs under the sanitizers, on both interpreters.
  *
  * One that passes the check must not crash, hang or leak, however short memory
- * is and whenever its caller leaves.
+ * is and whenever its caller leaves.  If it has only one right result, both
+ * must give that.  The GPU's runs on a GPU or emulated, as this is linked.
  *
  *	SEED=n		of the inputs and the programs (default 1)
  *	PROGRAMS=n	how many
@@ -18,7 +19,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/cpu.h"
+#include "cuda/program/gpu_program.h"
 #include "program_case.h"
 
 #define DEFAULT_PROGRAMS 2000
@@ -40,10 +41,26 @@ typedef struct Coverage
 
 typedef struct Caller
 {
+	bool is_on_device;
 	atomic_int questions_left;
 	char *result;
 	size_t result_size;
 } Caller;
+
+/* What can be compared of a run. */
+typedef struct Outcome
+{
+	HpVerdict verdict;
+	bool is_determinate;
+	uint64_t digest;
+} Outcome;
+
+typedef struct Inputs
+{
+	Heap heap;
+	HpProgramInput on_host[CASE_INPUTS];
+	HpProgramInput on_device[CASE_INPUTS];
+} Inputs;
 
 typedef struct Loop
 {
@@ -53,6 +70,7 @@ typedef struct Loop
 	atomic_uint next;
 } Loop;
 
+static const HpEngine *device;
 static char failure_line[80];
 static atomic_long live_allocations;
 static atomic_long allocations_until_failure;
@@ -82,30 +100,22 @@ require(bool holds, const char *what)
 }
 
 static void *
-allocate(size_t size)
+allocate(void *argument, size_t size)
 {
 	if (--allocations_until_failure == 0)
 		return NULL;
 	live_allocations++;
-	return malloc(size);
+	return ((Caller *) argument)->is_on_device ? device->allocate(size) :
+												 malloc(size);
 }
 
 static void
-release(void *memory)
+release(void *argument, void *memory, size_t size)
 {
+	(void) size;
 	live_allocations--;
-	free(memory);
+	(((Caller *) argument)->is_on_device ? device->release : free)(memory);
 }
-
-static const char *
-finish(void)
-{
-	return NULL;
-}
-
-/* All that programs use of it. */
-const HpEngine hp_cpu_engine = {
-	.allocate = allocate, .release = release, .finish = finish};
 
 static void *
 take_tasks(void *argument)
@@ -145,7 +155,7 @@ allocate_result(void *argument, size_t size)
 	Caller *self = argument;
 
 	self->result_size = size;
-	return self->result = allocate(size);
+	return self->result = allocate(&(Caller){0}, size);
 }
 
 static void
@@ -205,51 +215,96 @@ add_coverage(Coverage *coverage, const HpProgramRun *run)
 	}
 }
 
-static HpVerdict
-run_program(Random *random, Heap *heap, const HpProgram *program,
-			const HpProgramInput *inputs, Coverage *coverage)
+static Outcome
+run_program(const HpInterpreter *interpreter, Random *random, Heap *heap,
+			const HpProgram *program, const HpProgramInput *inputs,
+			Coverage *coverage)
 {
-	Caller caller = {.questions_left = one_in(random, 16) ?
+	Caller caller = {.is_on_device = interpreter == &hp_gpu_interpreter,
+					 .questions_left = one_in(random, 16) ?
 										   (int) random_below(random, 12) :
 										   MAX_QUESTIONS};
 	HpProgramRun run = {
+		.interpreter = interpreter,
 		.program = program,
 		.inputs = inputs,
 		.memory = one_in(random, 8) ? random_below(random, 1 << 20) : 16 << 20,
 		.threads = 1 + (int) random_below(random, MAX_THREADS),
 		.parallel_for = parallel_for,
+		.allocate = allocate,
+		.release = release,
 		.goes_on = goes_on,
 		.allocate_result = allocate_result,
 		.caller = &caller,
 		.figures =
 			heap_copy(heap, NULL, program->nstages * sizeof(HpStageFigures))};
-	HpVerdict verdict;
+	Outcome outcome = {0};
 
 	allocations_until_failure =
 		one_in(random, 8) ? (long) random_below(random, 50) : 0;
-	verdict = hp_cpu_run_program(&run);
-	coverage->verdicts[verdict] = true;
-	if (verdict == HP_VERDICT_DONE)
+	outcome.verdict = hp_run_program(&run);
+	require(outcome.verdict <= HP_VERDICT_STOPPED,
+			"the verdict is an ordinary one");
+	coverage->verdicts[outcome.verdict] = true;
+	if (outcome.verdict == HP_VERDICT_DONE)
 	{
 		check_result(&run, &caller);
 		add_coverage(coverage, &run);
+		outcome.is_determinate = run_is_determinate(&run);
+		outcome.digest = digest_run(&run, caller.result);
 	}
 	if (caller.result != NULL)
-		release(caller.result);
+		release(&(Caller){0}, caller.result, caller.result_size);
 	require(live_allocations == 0, "all memory is given back");
 	require(run.peak_memory <= run.memory, "the limit on memory is kept");
-	return verdict;
+	return outcome;
+}
+
+/* The same input, with its vectors' data on the device. */
+static HpProgramInput
+upload_input(Heap *heap, HpProgramInput input)
+{
+	size_t count = (size_t) input.rows.nsegments * input.rows.ncolumns;
+	HpVector *vectors =
+		heap_copy(heap, input.rows.vectors, count * sizeof(HpVector));
+
+	for (size_t i = 0; i < count; i++)
+	{
+		uint8_t *data = device->allocate(vectors[i].header.size);
+
+		device->copy(data, vectors[i].data, vectors[i].header.size);
+		vectors[i].data = data;
+	}
+	require(device->finish() == NULL, "the device takes the input");
+	input.rows.vectors = vectors;
+	return input;
+}
+
+static void
+drop_inputs(Inputs *self)
+{
+	for (int i = 0; i < CASE_INPUTS; i++)
+	{
+		const HpPipelineInput *rows = &self->on_device[i].rows;
+
+		for (size_t k = 0; k < (size_t) rows->nsegments * rows->ncolumns; k++)
+			device->release((void *) rows->vectors[k].data);
+	}
+	heap_clear(&self->heap);
 }
 
 /* One in four has enough rows for all threads. */
 static void
-make_inputs(Random *random, Heap *heap, HpProgramInput *inputs)
+make_inputs(Random *random, Inputs *self)
 {
-	heap_clear(heap);
+	drop_inputs(self);
 	for (int i = 0; i < CASE_INPUTS; i++)
-		inputs[i] = random_input(
-			random, heap,
+	{
+		self->on_host[i] = random_input(
+			random, &self->heap,
 			i == 0 && one_in(random, 4) ? 80000 : random_magnitude(random, 13));
+		self->on_device[i] = upload_input(&self->heap, self->on_host[i]);
+	}
 }
 
 static uint64_t
@@ -277,21 +332,38 @@ report_coverage(const bool *is_met, size_t count, const char *what)
 	report(memchr(is_met, false, count) == NULL, what);
 }
 
+static void
+report_all_coverage(const Coverage *coverage)
+{
+	report_coverage(coverage->operators, LENGTH(coverage->operators),
+					"every operator has given values");
+	report_coverage(coverage->steps, LENGTH(coverage->steps),
+					"every kind of step has passed rows");
+	report_coverage(coverage->roles, LENGTH(coverage->roles),
+					"every role has had rows");
+	report_coverage(coverage->verdicts, LENGTH(coverage->verdicts),
+					"every verdict has come");
+}
+
 int
 main(void)
 {
 	uint64_t seed = setting("SEED", 1);
 	uint64_t first = setting("FIRST", 0);
 	uint64_t count = setting("PROGRAMS", DEFAULT_PROGRAMS);
-	HpProgramInput inputs[CASE_INPUTS];
-	Coverage coverage = {0};
-	Heap input_heap = {0};
+	Inputs inputs = {0};
+	Coverage on_cpu = {0};
+	Coverage on_gpu = {0};
 	uint64_t accepted = 0;
 	uint64_t done = 0;
+	uint64_t compared = 0;
 
 	signal(SIGALRM, give_up);
 	signal(SIGABRT, give_up);
+#ifdef SANITIZED
 	__sanitizer_set_death_callback(name_failure);
+#endif
+	device = open_device();
 	for (uint64_t number = first; number < first + count; number++)
 	{
 		Random random = {hp_mix64_combine(seed, number), 0};
@@ -306,33 +378,37 @@ main(void)
 			make_inputs(
 				&(Random){hp_mix64_combine(~seed, number / PROGRAMS_PER_INPUTS),
 						  0},
-				&input_heap, inputs);
+				&inputs);
 
-		program = random_program(&random, &heap, inputs,
+		program = random_program(&random, &heap, inputs.on_host,
 								 (int) random_below(&random, 4));
-		if (hp_program_is_sound(&program, inputs, CASE_INPUTS))
+		if (hp_program_is_sound(&program, inputs.on_host, CASE_INPUTS))
 		{
+			Outcome cpu = run_program(&hp_cpu_interpreter, &random, &heap,
+									  &program, inputs.on_host, &on_cpu);
+			Outcome gpu = run_program(&hp_gpu_interpreter, &random, &heap,
+									  &program, inputs.on_device, &on_gpu);
+			bool are_comparable = cpu.is_determinate && gpu.is_determinate;
+
+			require(!are_comparable || cpu.digest == gpu.digest,
+					"the interpreters agree");
 			accepted++;
-			done += run_program(&random, &heap, &program, inputs, &coverage) ==
-					HP_VERDICT_DONE;
+			done += cpu.verdict == HP_VERDICT_DONE;
+			compared += are_comparable;
 		}
 		heap_clear(&heap);
 	}
-	heap_clear(&input_heap);
+	drop_inputs(&inputs);
 
-	printf("1..6\n# of %" PRIu64 " programs, %" PRIu64
-		   " were accepted and %" PRIu64 " ran to their end\n",
-		   count, accepted, done);
+	printf("1..11\n# of %" PRIu64 " programs, %" PRIu64
+		   " were accepted, %" PRIu64 " ran to their end and %" PRIu64
+		   " were compared\n",
+		   count, accepted, done, compared);
 	report(accepted > count / 3 && accepted < count,
 		   "a fair share is accepted, and not all");
 	report(done > accepted / 4, "a fair share of those runs to its end");
-	report_coverage(coverage.operators, LENGTH(coverage.operators),
-					"every operator has given values");
-	report_coverage(coverage.steps, LENGTH(coverage.steps),
-					"every kind of step has passed rows");
-	report_coverage(coverage.roles, LENGTH(coverage.roles),
-					"every role has had rows");
-	report_coverage(coverage.verdicts, LENGTH(coverage.verdicts),
-					"every verdict has come");
+	report(compared > done / 20, "a fair share of those is compared");
+	report_all_coverage(&on_cpu);
+	report_all_coverage(&on_gpu);
 	return EXIT_SUCCESS;
 }

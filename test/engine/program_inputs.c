@@ -241,7 +241,7 @@ add_spans(Random *random, Heap *heap, HpPipelineInput *input)
 	spans[nspans] = (HpSpan){.start = input->rows};
 	input->spans = heap_copy(heap, spans, (nspans + 1) * sizeof(HpSpan));
 
-	nindexed = (input->rows >> HP_SPAN_INDEX_BITS) + 2;
+	nindexed = hp_span_index_size(input->rows);
 	input->span_index = index =
 		heap_copy(heap, NULL, nindexed * sizeof(uint32_t));
 	for (uint32_t i = 0; i < nindexed; i++)

@@ -1,9 +1,10 @@
 # The tests that only the GPU engine has.  Each program prints TAP.
 #
-#   make sanitize-gpu   small cases of the GPU jobs under compute-sanitizer
+#   make sanitize-gpu   small cases of the GPU jobs and programs under compute-sanitizer
 
 ifeq ($(with_cuda),yes)
-TEST_PROGRAMS += build/test/gpu-limits build/test/gpu-scrambled
+GPU_TESTS = $(addprefix build/test/gpu-,limits scrambled program-fuzz)
+TEST_PROGRAMS += $(GPU_TESTS)
 
 build/test/gpu/%.o: private NVCCFLAGS += --extended-lambda
 
@@ -19,20 +20,24 @@ build/test/gpu/scrambled.o: cuda/partition.cu build/cuda/partition.o
 	$(NVCC) $(nvcc_options) -DHP_TEST_SCRAMBLED_ATOMICS --threads 0 \
 		$(CUDA_ARCH:%=-gencode arch=compute_75,code=sm_%) -gencode arch=compute_75,code=compute_75 -c -o $@ $<
 
-build/test/gpu-limits build/test/gpu-scrambled: $(GPU_LIB) $(ENGINE_TEST_HEADERS)
+build/test/gpu-program-fuzz: $(PROGRAM_FUZZER) test/gpu/program_device.c $(GPU_PROGRAM_OBJECTS)
+
+$(GPU_TESTS): $(GPU_LIB) $(ENGINE_TEST_HEADERS)
 	$(CC) $(PLAIN_CFLAGS) -DWITH_CUDA $(CUDA_CPPFLAGS) -o $@ \
 		$(filter %.c %.o,$^) $(GPU_LIB) $(CUDA_LIBS)
 
 SANITIZER_TOOLS = memcheck racecheck synccheck
 sanitizer_runs := $(SANITIZER_TOOLS:%=sanitize-gpu-%)
 
+sanitize = HASHPART_REQUIRE_GPU=1 PATH="$$PATH:$(cuda_root)/bin" compute-sanitizer --tool $* --error-exitcode 1
+
 sanitize-gpu: $(sanitizer_runs)
 
-$(sanitizer_runs): sanitize-gpu-%: build/test/engine-gpu build/test/gpu-scrambled build/test/library-calls
-	for program in $^; do \
-		CALLS=10 HASHPART_REQUIRE_GPU=1 PATH="$$PATH:$(cuda_root)/bin" compute-sanitizer --tool $* \
-			--error-exitcode 1 $$program --small --only 'random jobs' || exit; \
-	done
+$(sanitizer_runs): sanitize-gpu-%: $(addprefix build/test/,engine-gpu gpu-scrambled gpu-program-fuzz library-calls)
+	$(sanitize) build/test/engine-gpu --small --only 'random jobs'
+	$(sanitize) build/test/gpu-scrambled --small --only 'random jobs'
+	PROGRAMS=400 $(sanitize) build/test/gpu-program-fuzz
+	CALLS=10 $(sanitize) build/test/library-calls
 
 .PHONY: $(sanitizer_runs)
 else

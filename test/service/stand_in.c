@@ -2,6 +2,7 @@
  * stand_in.c
  *		A device for the service that is really the CPU engine.
  *
+ * Programs run on the GPU's own interpreter, compiled against test/emulation.
  * With it, machines without a GPU test the protocol, the limits and the
  * failures.  A fault is on while a file named "fault.NAME" is in the service's
  * working directory, which is the data directory:
@@ -9,7 +10,7 @@
  *		open	the device cannot be opened
  *		full	device memory cannot be had
  *		pin		host memory cannot be pinned
- *		error	a job or a pipeline fails
+ *		error	a job, a pipeline or a program fails
  *		crash	the service dies in a job
  *		hang	a job does not end; the file "hanging" appears meanwhile
  *
@@ -33,6 +34,7 @@
 #define TIMEOUT_MS 8000
 
 static HpEngine engine;
+static HpInterpreter interpreter;
 static atomic_bool has_started;
 static _Thread_local const char *failure;
 
@@ -90,6 +92,13 @@ emit(const HpExecution *execution, const HpEmit *rows)
 	hp_cpu_engine.emit(execution, rows);
 }
 
+static void
+begin(HpStageTable *table)
+{
+	inject_faults();
+	hp_gpu_interpreter.begin(table);
+}
+
 static const char *
 finish(void)
 {
@@ -113,7 +122,10 @@ hp_device_open(int number, HpDevice *device, HpText *reason)
 	engine.count = count;
 	engine.emit = emit;
 	engine.finish = finish;
-	*device = (HpDevice){&engine, {{0}}, MEMORY, TIMEOUT_MS};
+	interpreter = hp_gpu_interpreter;
+	interpreter.begin = begin;
+	*device = (HpDevice){&engine, &interpreter, hp_gpu_move,
+						 {{0}},	  MEMORY,		TIMEOUT_MS};
 	snprintf(device->name.text, sizeof(device->name.text),
 			 "CPU stand-in %d (tests only)", number);
 	return true;

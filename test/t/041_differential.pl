@@ -1,5 +1,6 @@
 # Random queries, with the plan nodes off and forced, must print the same rows or
-# fail with the same SQLSTATE.  And the engine must have done the work.
+# fail with the same SQLSTATE.  And the engine must have done the work.  Half of
+# them go to the GPU, which is emulated unless the tests require one.
 #
 #   SEED=n               of the data and the queries (default 1)
 #   QUERIES=n            how many (default 10,000)
@@ -24,7 +25,8 @@ use Differential::Schema qw(cached_tables schema_sql);
 # The least share of a feature's queries that must run wholly in the engine.  A
 # query has many features, and one that the engine lacks spoils it for all.
 my %LEAST_SHARE = (
-	'any query' => 0.6,
+	'any query on the cpu' => 0.6,
+	'any query on the gpu' => 0.6,
 	'any other feature' => 0.35,
 	'extreme values' => 0.3,
 	'little memory' => 0,
@@ -60,10 +62,10 @@ my (%by_feature, %obstacles, %totals);
 my $node = PostgreSQL::Test::Cluster->new('differential');
 
 $ENV{PGCLIENTENCODING} = 'UTF8';
+$ENV{HASHPART_TEST_SERVICE} = $ENV{HASHPART_REQUIRE_GPU} ? 0 : 1;
 $node->init(extra => [qw(--encoding=UTF8 --locale=C)]);
 $node->append_conf('postgresql.conf', <<~"CONF");
 	session_preload_libraries = hashpart
-	hashpart.engine = cpu
 	plan_cache_mode = force_generic_plan
 	cursor_tuple_fraction = 1
 	timezone = 'CET-1CEST,M3.5.0,M10.5.0/3'
@@ -104,7 +106,7 @@ sub set_up
 
 	unlink $keep_file;
 	append_to_file($keep_file,
-		    "LOAD 'hashpart';\nSET hashpart.engine = cpu;\n$schema"
+		    "LOAD 'hashpart';\n$schema"
 		  . set_commands('SET', %candidate,
 			map { $_ => $node->safe_psql('postgres', "SHOW $_") } qw(plan_cache_mode timezone)));
 	return;
@@ -116,14 +118,15 @@ sub new_query
 
 	$query->{arguments} = join ', ', @{ $query->{arguments} };
 	$query->{memory} = chance(0.02) ? '64kB' : '256MB';
-	push @{ $query->{features} }, 'any query', $query->{memory} eq '64kB' ? 'little memory' : ();
+	$query->{engine} = chance(0.5) ? 'cpu' : 'gpu';
+	push @{ $query->{features} }, "any query on the $query->{engine}", $query->{memory} eq '64kB' ? 'little memory' : ();
 	return $query;
 }
 
 sub report_failure
 {
 	my ($kind, $query, $details) = @_;
-	my $script = "SET hashpart.work_mem = '$query->{memory}';\n"
+	my $script = "SET hashpart.work_mem = '$query->{memory}';\nSET hashpart.engine = $query->{engine};\n"
 	  . ($query->{arguments}
 		? "DEALLOCATE ALL;\nPREPARE q AS $query->{sql};\nEXECUTE q ($query->{arguments});"
 		: "$query->{sql};");
@@ -160,7 +163,7 @@ sub tally
 		\%fields;
 	} @{ $result->{nodes} };
 	my %found = map { $_ => 1 } obstacles_in($query, @nodes);
-	my $used = any { $_->{engine} eq 'cpu' } @nodes;
+	my $used = any { $_->{engine} eq $query->{engine} } @nodes;
 
 	report_failure('mismatch', $query, $result->{mismatch}) if $result->{mismatch};
 	report_failure('unintended error', $query, $result->{error}) if $result->{error} && !$query->{may_fail};
@@ -186,8 +189,8 @@ sub start_share
 	my $path = "$PostgreSQL::Test::Utils::tmp_check/$name";
 
 	append_to_file("$path.sql", join '', map {
-		sprintf "SELECT try(%s, %s, %s, %s);\n", map { literal($_) } @$_{qw(sql arguments)},
-		  $_->{ordered} ? 'true' : 'false', $_->{memory}
+		sprintf "SELECT try(%s, %s, %s, %s, %s);\n", map { literal($_) } @$_{qw(sql arguments)},
+		  $_->{ordered} ? 'true' : 'false', @$_{qw(memory engine)}
 	} @queries);
 	return {
 		path => $path,

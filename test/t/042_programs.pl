@@ -1,5 +1,6 @@
 # Fused nodes at a size that takes all threads, when the service dies or a query
-# is cancelled, on a standby, and in other encodings and time zones.
+# is cancelled, on a standby, and in other encodings and time zones.  The GPU is
+# emulated unless the tests require one.
 use strict;
 use warnings;
 
@@ -9,10 +10,10 @@ use Test::More;
 
 use CacheTest qw(cache sql start_cache_server vacuum);
 use LeakTest;
-use ServiceTest qw(await await_end await_sleep backend_waits begin finish resources run service_pid status);
+use ServiceTest qw(await await_end await_sleep backend_waits begin fault finish resources run service_pid status);
 
 my $node = start_cache_server(
-	'best', 64,
+	$ENV{HASHPART_REQUIRE_GPU} ? 'real' : 'stand-in', 64,
 	'hashpart.engine = cpu',
 	'session_preload_libraries = hashpart',
 	'max_parallel_workers_per_gather = 2',
@@ -24,6 +25,7 @@ my $node = start_cache_server(
 
 my $FIXTURE = slurp_file('test/fixtures/programs.sql');
 my $FORCE = 'SET hashpart.enable_join = force; SET hashpart.enable_agg = force';
+my $ON_GPU = 'SET hashpart.engine = gpu';
 
 # A third of the facts have one key.  "far" is the key again, spread over 64 bits.
 sql($FIXTURE, <<'SQL');
@@ -44,6 +46,7 @@ for my $table (qw(facts kinds small))
 {
 	vacuum($table);
 	is(cache($table), '', "$table is cached");
+	is(sql($ON_GPU, "SELECT count(reason) FROM hashpart_cache('$table')"), 0, '... and on the GPU');
 }
 sql(<<'SQL');
 UPDATE facts SET k = k + 1, price = price * 2, word = 'new' WHERE id % 20000 < 40;
@@ -81,12 +84,55 @@ subtest 'many segments, on several threads' => sub {
 		'SELECT word, count(DISTINCT far) FROM facts GROUP BY word',
 		'SELECT far, sum(price) FROM facts GROUP BY far ORDER BY 2 DESC, 1 LIMIT 20');
 
-	is(judge($_), 'cpu', $_) for @queries;
-	like(
-		sql($FORCE, "EXPLAIN ANALYZE $REPORT"),
-		qr/on facts f.*\n.*Engine: cpu\n.*Cached Rows: 2\d{5}\n.*Heap Rows: [1-9]/,
-		'changed pages came from the heap, and the others from the cache');
+	for my $engine (qw(cpu gpu))
+	{
+		my $setting = "SET hashpart.engine = $engine";
+
+		is(judge($_, $setting), $engine, $_) for @queries;
+		like(
+			sql($FORCE, $setting, "EXPLAIN ANALYZE $REPORT"),
+			qr/on facts f.*\n.*Engine: $engine\n.*Cached Rows: 2\d{5}\n.*Heap Rows: [1-9]/,
+			'changed pages came from the heap, and the others from the cache');
+	}
 	cmp_ok(resources(service_pid())->{threads}, '>=', 3, 'the service has had two helpers');
+};
+
+subtest 'auto runs a program where more of its pages are cached' => sub {
+	my $join = 'SELECT count(*), sum(id) FROM on_cpu JOIN on_gpu USING (id)';
+
+	for my $larger (qw(cpu gpu))
+	{
+		for my $engine (qw(cpu gpu))
+		{
+			my $rows = $engine eq $larger ? 9000 : 900;
+
+			sql("CREATE TABLE on_$engine AS SELECT generate_series(1, $rows) AS id");
+			vacuum("on_$engine");
+			sql("SET hashpart.engine = $engine", "SELECT hashpart_cache('on_$engine')");
+		}
+		is(judge($join, 'SET hashpart.engine = auto'), $larger, "on the $larger");
+		sql('DROP TABLE on_cpu, on_gpu');
+	}
+};
+
+subtest 'the limits of a GPU' => sub {
+	my $many = '(SELECT f.id * 100 + s.id AS id, far, price FROM facts f JOIN small s ON s.k = f.id % 7 WHERE s.id < 60)';
+	my %oversized = (
+		groups => "SELECT count(*), sum(n) FROM (SELECT id, far, count(*) AS n FROM $many m GROUP BY 1, 2) g",
+		'rows of a join' => "SELECT count(*), count(a.id), sum(a.far % 9 + b.far % 7), sum(a.price * b.price)
+			FROM $many a FULL JOIN $many b ON a.id = b.id + 7");
+	my $sums = join ', ', map { "sum(id % $_)" } 2 .. 201;
+
+	for my $name (sort keys %oversized)
+	{
+		is(judge($oversized{$name}, $ON_GPU), 'gpu', "more $name than hashpart.gpu_memory holds");
+		like(sql($FORCE, $ON_GPU, "EXPLAIN ANALYZE $oversized{$name}"), qr/Parts: \d/, '... are taken in parts');
+	}
+	like(judge("SELECT $sums FROM small", $ON_GPU), qr/stock: a row has too many values/, '200 aggregates');
+	like(
+		judge('SELECT id, sum(price) FROM facts GROUP BY id', $ON_GPU, "SET hashpart.work_mem = '4MB'"),
+		qr/stock: .*raise hashpart.work_mem/,
+		'a result that is too large for the host');
 };
 
 # It has 10^10 pairs.
@@ -112,17 +158,23 @@ sub begin_explosion
 	return $session;
 }
 
-subtest 'a cancel' => sub {
-	my $service = service_pid();
-	my $session = begin_explosion($EXPLOSION, 'SELECT pg_sleep(600)', "SELECT judge('$REPORT')");
+for my $engine (qw(cpu gpu))
+{
+	subtest "a cancel on the $engine" => sub {
+		my $service = service_pid();
+		my $session = begin_explosion(
+			"SET hashpart.engine = $engine",
+			"$EXPLOSION JOIN facts c USING (k)",
+			'SELECT pg_sleep(600)', "SELECT judge('$REPORT')");
 
-	sql("SELECT pg_cancel_backend($session->{pid})");
-	backend_waits($session, 'Timeout');
-	ok(await_sleep($service), "stops the service's threads");
-	sql("SELECT pg_cancel_backend($session->{pid})");
-	like(finish($session), qr/\A(ERROR:  canceling statement due to user request\n){2}cpu\z/, 'and the connection goes on');
-	is(service_pid(), $service, '... with the same service');
-};
+		sql("SELECT pg_cancel_backend($session->{pid})");
+		backend_waits($session, 'Timeout');
+		ok(await_sleep($service), "stops the service's threads");
+		sql("SELECT pg_cancel_backend($session->{pid})");
+		like(finish($session), qr/\A(ERROR:  canceling statement due to user request\n){2}$engine\z/, 'and the connection goes on');
+		is(service_pid(), $service, '... with the same service');
+	};
+}
 
 subtest 'leaks' => sub {
 	my $join = 'FROM small a JOIN small b USING (word)';
@@ -311,6 +363,19 @@ subtest 'the service is killed' => sub {
 
 	await_service();
 	is(judge($shrinking), 'cpu', 'the next service runs all of that query');
+};
+
+subtest 'the device fails' => sub {
+	plan skip_all => 'faults need the stand-in' if $ENV{HASHPART_REQUIRE_GPU};
+
+	for my $fault (qw(full error))
+	{
+		await(sub { judge($REPORT, $ON_GPU) eq 'gpu' });
+		fault($fault, 1);
+		like(judge($REPORT, $ON_GPU), qr/\Astock.*stock: \w/, "$fault: stock nodes give the rows, and say why");
+		fault($fault, 0);
+	}
+	ok(await(sub { judge($REPORT, $ON_GPU) eq 'gpu' }), 'and the GPU comes back');
 };
 
 done_testing();

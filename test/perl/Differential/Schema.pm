@@ -182,6 +182,9 @@ sub schema_sql
 		$fills
 		ALTER TABLE medium ADD PRIMARY KEY (id);
 		VACUUM (FREEZE, ANALYZE);
+		SET hashpart.engine = gpu;
+		SELECT count(*) FROM unnest('{$cached}'::regclass[]) t, hashpart_cache(t);
+		SET hashpart.engine = cpu;
 		SELECT count(*) FROM unnest('{$cached}'::regclass[]) t, hashpart_cache(t);
 
 		-- The new rows have values that the cached ones lack.
