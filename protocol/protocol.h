@@ -12,8 +12,8 @@
  *		RELEASE	->	once the client has copied them out
  *
  * cache.h and program.h have the requests that concern cached columns.  FAILED
- *or REVOKED may come at any time, and end the connection.  Nothing in this
- *folder uses PostgreSQL, since the service is built from it too.
+ * or REVOKED may come at any time, and end the connection.  Nothing in this
+ * folder uses PostgreSQL, since the service is built from it too.
  */
 #ifndef HASHPART_PROTOCOL_H
 #define HASHPART_PROTOCOL_H

@@ -99,7 +99,8 @@ prepare_process(void)
 	}
 }
 
-/* Whichever thread gets the signal, the main one wakes as it does for a reload.
+/*
+ * Whichever thread gets the signal, the main one wakes as it does for a reload.
  */
 static void
 handle_sigterm(int number)

@@ -19,7 +19,8 @@ namespace
 constexpr uint32_t THREADS = 256;
 constexpr int RUNS = 9;
 
-/* One atomic for each block.  Only a row with several matches searches twice.
+/*
+ * One atomic for each block.  Only a row with several matches searches twice.
  */
 template <typename Finder>
 __global__ void

@@ -49,7 +49,7 @@ class Translator
 	Value read_word(const Rows &rows, Value position, int64_t word,
 					int64_t null_bit = NO_BIT);
 	Value read_leaf(const HpTerm &term);
-	Value evaluate(uint32_t term);
+	Value evaluate(uint32_t number);
 	Value find(uint32_t step, Value key);
 	void note_match(uint32_t step);
 
@@ -152,12 +152,12 @@ Translator::evaluate(uint32_t number)
 {
 	const HpTerm &term = stage.terms[number];
 	HpOperator op = static_cast<HpOperator>(term.op);
-	std::vector<Value> arguments;
+	std::vector<Value> arguments(hp_arity(op));
 
 	if (values[number] != NO_VALUE)
 		return values[number];
-	for (int i = 0; i < hp_arity(op); i++)
-		arguments.push_back(evaluate(term.arguments[i]));
+	for (size_t i = 0; i < arguments.size(); i++)
+		arguments[i] = evaluate(term.arguments[i]);
 	return values[number] = hp_is_leaf(op) ?
 								read_leaf(term) :
 								emit(op, arguments, term.a, term.b);
@@ -245,8 +245,7 @@ Translator::enter_table_row(Value row)
 	const Machine &table = machine.source(leg.step + 1);
 	Value noted = row;
 
-	/* If pairs were not tried, a leader has had the matches of all its key's
-	 * rows. */
+	/* If pairs were not tried, a leader has had all of its key's matches. */
 	if (table.index.has_repeats && !table.index.has_runs())
 		noted = find(leg.step, read_word(table.rows, row,
 										 hp_row_words(&table.stage.header),
@@ -296,8 +295,7 @@ Translator::join(uint32_t step)
 		emit(OP_KEEP, {evaluate(condition)});
 	else if (condition != HP_NO_TERM)
 	{
-		/* The condition's terms are of a row that may turn out to be no match.
-		 */
+		/* The condition's terms are of a row that may prove no match. */
 		std::vector<Value> before = values;
 
 		row = emit(OP_VERIFY, {row, evaluate(condition)});

@@ -59,8 +59,7 @@ accumulate_atomically(HpRole role, int64_t *state, Partial part)
 /* The groups, as one kernel sees them. */
 struct Groups
 {
-	/* A slot is 0, or has the top half of a hash and a group's number plus 1.
-	 */
+	/* A slot is 0, or has half of a hash and then its group plus 1. */
 	static constexpr uint32_t BEING_MADE = UINT32_MAX;
 
 	const GroupField *fields;
@@ -157,8 +156,7 @@ struct Groups
 			   key;
 	}
 
-	/* Lanes with one group take their turn as one.  Returns whether there is a
-	 * fault. */
+	/* Lanes with one group take their turn as one.  True for a fault. */
 	template <typename Values>
 	__device__ bool add_to(uint32_t group, const Values &values) const
 	{

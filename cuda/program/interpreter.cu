@@ -1,7 +1,6 @@
 /*
  * interpreter.cu
- *		The GPU's interpreter, behind the interface that it shares with the
- *CPU's.
+ *		The GPU's side of lib/program/interpreter.h.
  */
 #include <new>
 

@@ -30,8 +30,7 @@ struct Round
 void run_leg(Machine &machine, const Leg &leg, uint64_t nitems,
 			 Shares shares = {});
 
-/* Room is made for all items of a kernel, and each step may have one waiting.
- */
+/* Room is made for all of a kernel's items, and each step may have one wait. */
 uint64_t
 items_per_kernel(const Machine &machine, uint32_t width)
 {
@@ -48,8 +47,7 @@ items_per_kernel(const Machine &machine, uint32_t width)
 		std::min(multiprocessors * ITEMS_PER_MULTIPROCESSOR, MAX_ITEMS));
 }
 
-/* Give each parked row up to "quota" members of its run, after those "tried".
- */
+/* Give each parked row up to "quota" of its run's rows, after those "tried". */
 Round
 list_shares(const Rows &parked, const Run *runs, bool needs_one, uint64_t tried,
 			uint64_t quota, Share *shares)

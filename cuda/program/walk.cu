@@ -8,6 +8,7 @@ namespace hashpart::program
 {
 
 /* The words of each register for a block's threads, and then their marks. */
+/* NOLINTNEXTLINE(readability-redundant-declaration): only when emulated */
 extern __shared__ int64_t register_file[];
 
 namespace

@@ -341,7 +341,8 @@ count_slot_rows(void *argument, uint32_t number)
 		draw_places(self->index, self->index->starts + 1, &stretch);
 }
 
-/* As a slot's counter moves from its start to its end, it becomes the next's.
+/*
+ * As a slot's counter moves from its start to its end, it becomes the next's.
  */
 static void
 move_rows(void *argument, uint32_t number)

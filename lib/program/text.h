@@ -47,7 +47,8 @@ hp_eight_bytes(const uint8_t *bytes)
 	return word;
 }
 
-/* Up to 8 bytes.  Among texts of one size, different ones give different words.
+/*
+ * Up to 8 bytes.  Among texts of one size, different ones give different words.
  */
 HP_INLINE uint64_t
 hp_few_bytes(const uint8_t *bytes, uint32_t size)
@@ -118,7 +119,8 @@ hp_text_trim(HpBytes text)
 	return text;
 }
 
-/* Where so many characters from "at" on end; past the size if there are fewer.
+/*
+ * Where so many characters from "at" on end; past the size if there are fewer.
  */
 HP_INLINE uint32_t
 hp_skip_characters(HpBytes text, uint32_t at, uint32_t count, bool is_utf8)

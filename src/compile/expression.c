@@ -5,7 +5,7 @@
  * A program is compiled when it is about to run, so parameters and stable
  * functions are constants in it.  Like a Gather, it thus runs its InitPlans
  * before any row needs them.  It does not do so in an arm of a CASE or
- *COALESCE, which is how queries guard what may fail.
+ * COALESCE, which is how queries guard what may fail.
  */
 #include "postgres.h"
 

@@ -4,7 +4,7 @@
  *
  * A numeric's display scale is a word of its own, which follows PostgreSQL's
  * rules and is nearly always a constant.  The scale of a quotient depends on
- *its digits, so numerics are not divided here.
+ * its digits, so numerics are not divided here.
  */
 #include "postgres.h"
 
@@ -126,7 +126,8 @@ hp_translate_abs(const HpFunctionCall *call)
 	if (call->count != 1 || !is_number(x))
 		return NULL;
 
-	/* Of a float and its negation too, the one without a sign is the greater.
+	/*
+	 * Of a float and its negation too, the one without a sign is the greater.
 	 */
 	x = hp_plain(c, x);
 	return like_number(c, x,

@@ -67,7 +67,8 @@ hp_hash_words(HpCompiler *c, List *words)
 	return hash;
 }
 
-/* Two bounds of one value become one test, if nothing between them may fault.
+/*
+ * Two bounds of one value become one test, if nothing between them may fault.
  */
 static bool
 narrow_earlier_filter(HpCompiler *c, HpDraft *stage, const HpWord *bounds)

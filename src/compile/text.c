@@ -22,7 +22,8 @@ hp_is_deterministic(Oid collation)
 	return OidIsValid(collation) && get_collation_isdeterministic(collation);
 }
 
-/* The one argument that is listed and varies, or any that is listed; else -1.
+/*
+ * The one argument that is listed and varies, or any that is listed; else -1.
  */
 static int
 listed_argument(const HpFunctionCall *call)

@@ -159,7 +159,8 @@ range_of_table(const int64_t *words, int64 count)
 	return range;
 }
 
-/* Also says whether the operator itself may fault.  One that is not known may.
+/*
+ * Also says whether the operator itself may fault.  One that is not known may.
  */
 static Range
 infer_range(const HpCompiler *c, const HpWord *word, bool *may_fault)
@@ -404,7 +405,8 @@ hp_with_words(HpCompiler *c, HpOperator op, HpWord *x, const void *words,
 	Size size = count * sizeof(int64);
 	ListCell *cell;
 
-	/* Equal expressions are to give one word, as keys and aggregates rely on.
+	/*
+	 * Equal expressions are to give one word, as keys and aggregates rely on.
 	 */
 	Assert(count > 0);
 	foreach(cell, c->words)

@@ -82,7 +82,8 @@ extern HpWord *hp_refuse(HpCompiler *c, const char *format, ...)
 extern HpWord *hp_constant(HpCompiler *c, int64 value);
 extern HpWord *hp_null(HpCompiler *c, bool is_text);
 
-/* A leaf that reads something, of any range and never NULL until one says so.
+/*
+ * A leaf that reads something, of any range and never NULL until one says so.
  */
 extern HpWord *hp_leaf(HpOperator op, bool is_text, int64 a, int64 b);
 

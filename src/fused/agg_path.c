@@ -156,7 +156,8 @@ add_grouping(const Grouping *self, HpSupply *supply, double rows, double groups)
 		hp_shared_cost(copies, GROUP_NS);
 }
 
-/* Stock nodes need sorted rows for a DISTINCT, and for keys that are constant.
+/*
+ * Stock nodes need sorted rows for a DISTINCT, and for keys that are constant.
  */
 static Path *
 make_stock_path(const Grouping *self, Path *input, int *options)

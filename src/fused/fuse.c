@@ -57,7 +57,8 @@ count_columns(const PlanState *node)
 	return list_length(node->plan->targetlist);
 }
 
-/* As ExecProcNode() would.  This passes changed parameters on to the children.
+/*
+ * As ExecProcNode() would.  This passes changed parameters on to the children.
  */
 static void
 freshen(PlanState *node)

@@ -18,7 +18,8 @@
 #include "cache/patch.h"
 #include "fused/inputs.h"
 
-/* A patch that one row has made larger than this has a value that is too long.
+/*
+ * A patch that one row has made larger than this has a value that is too long.
  */
 #define OVERSIZED_PATCH_BYTES (64 * HP_MEGABYTE)
 
@@ -160,7 +161,8 @@ send_tuples(const HpFusedInput *self, PlanState *plan, const HpPins *pins)
 	AttrNumber last =
 		self->ncolumns > 0 ? self->attnums[self->ncolumns - 1] : 0;
 
-	/* Quotients have more digits than a word, but can be compared as they are.
+	/*
+	 * Quotients have more digits than a word, but can be compared as they are.
 	 */
 	for (int i = 0; i < self->ncolumns; i++)
 		if (self->types[i] == NUMERICOID &&

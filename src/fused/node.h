@@ -96,7 +96,8 @@ hp_fused_option(const HpFusedState *node, HpFusedOption option)
 						option);
 }
 
-/* The child of a Result or a SubqueryScan, which may lie between fused nodes.
+/*
+ * The child of a Result or a SubqueryScan, which may lie between fused nodes.
  */
 static inline PlanState *
 hp_passed_plan(PlanState *plan)
@@ -115,7 +116,8 @@ extern List *hp_fused_nodes(HpFusedState *top);
 /* The sequential scans of a HashpartScan that have not been pruned. */
 extern List *hp_stock_scans(const HpFusedState *node);
 
-/* Compile and run the program.  NULL on failure, with the reason in the node.
+/*
+ * Compile and run the program.  NULL on failure, with the reason in the node.
  */
 extern HpFusedResult *hp_run_fused(HpFusedState *top);
 

@@ -80,7 +80,8 @@ extern void hp_plan_agg(PlannerInfo *root, RelOptInfo *input,
 
 extern const CustomPathMethods hp_fused_path_methods[HP_NUM_FUSED_KINDS];
 
-/* A path's custom_private: the options, HAVING, and columns a scan must read.
+/*
+ * A path's custom_private: the options, HAVING, and columns a scan must read.
  */
 #define hp_path_options(path) linitial((path)->custom_private)
 #define hp_path_expressions(path) lsecond((path)->custom_private)

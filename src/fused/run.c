@@ -77,8 +77,10 @@ receive_result(HpFusedState *top, HpLink *link)
 	return result->memory ? result : NULL;
 }
 
-/* The nodes below the top are never called, so each gets the time of the whole
- * program. */
+/*
+ * The nodes below the top are never called, so each gets the time of the whole
+ * program.
+ */
 static void
 start_instruments(const HpFusion *fusion)
 {
@@ -94,7 +96,8 @@ start_instruments(const HpFusion *fusion)
 	}
 }
 
-/* "figures" is NULL after a failure, and the stock nodes' rows are yet to come.
+/*
+ * "figures" is NULL after a failure, and the stock nodes' rows are yet to come.
  */
 static void
 stop_instruments(const HpFusion *fusion, const HpStageFigures *figures)

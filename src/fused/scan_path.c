@@ -215,7 +215,8 @@ width_of_columns(const Candidate *self, const RelOptInfo *rel)
 	return width;
 }
 
-/* Its parent stands for a partition, unless they are joined or grouped apart.
+/*
+ * Its parent stands for a partition, unless they are joined or grouped apart.
  */
 static bool
 is_worth_planning(const PlannerInfo *root, const RelOptInfo *rel)

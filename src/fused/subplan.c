@@ -5,7 +5,7 @@
  * A join's condition may compare with an aggregate that depends on one side
  * alone.  If that side computes it as a column, the join can fuse, and it runs
  * once for each of that side's rows instead of for each pair.  It then also
- *runs for rows without a match, so it must be unable to raise an error.
+ * runs for rows without a match, so it must be unable to raise an error.
  */
 #include "postgres.h"
 

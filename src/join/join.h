@@ -4,7 +4,7 @@
  *
  * The build side is read into runs, partitioned on a 64-bit hash of the key. If
  * it is small, streamer.c can then pass the probe side by it.  Otherwise that
- *is partitioned too, and pairs.c joins them a few partitions at a time.
+ * is partitioned too, and pairs.c joins them a few partitions at a time.
  */
 #ifndef HASHPART_JOIN_H
 #define HASHPART_JOIN_H
@@ -15,8 +15,10 @@
 #include "join/marks.h"
 #include "executor/partition_sink.h"
 
-/* To stream, a process holds one batch, and slots, links and marks for each
- * row. */
+/*
+ * To stream, a process holds one batch, and slots, links and marks for each
+ * row.
+ */
 #define HP_STREAM_BATCH_BYTES ((Size) 64 * 1024)
 #define HP_TABLE_ROW_BYTES 24
 

@@ -179,7 +179,8 @@ check_values(const Candidate *candidate, List *values)
 	return NULL;
 }
 
-/* Sort the clauses by their part in the join.  NULL, or why it cannot be done.
+/*
+ * Sort the clauses by their part in the join.  NULL, or why it cannot be done.
  */
 static const char *
 classify_clauses(Candidate *candidate, bool is_outer_join)

@@ -104,7 +104,8 @@ class_function(Oid base, Oid opclass)
 	Oid input;
 	Oid function;
 
-	/* Finding the default class takes a scan, which a built-in type can skip.
+	/*
+	 * Finding the default class takes a scan, which a built-in type can skip.
 	 */
 	if (!OidIsValid(opclass) && base < FirstGenbkiObjectId &&
 		OidIsValid(cached_function(base)))

@@ -27,7 +27,8 @@ typedef struct HpRowShapes
 	List *seen; /* of HpRowShape */
 } HpRowShapes;
 
-/* Return the row's shape, with its values.  May leak into the current context.
+/*
+ * Return the row's shape, with its values.  May leak into the current context.
  */
 extern HpRowShape *hp_read_row(HpRowShapes *shapes, Datum row);
 

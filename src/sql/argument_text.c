@@ -1,7 +1,7 @@
 /*
  * argument_text.c
  *		Give an argument that is a piece of SQL to PostgreSQL's scanner and
- *parser.
+ * parser.
  *
  * An argument is parsed alone before it becomes part of any statement, so none
  * can reach into another's clause.  What is to be ignored in it is overwritten

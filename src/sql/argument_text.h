@@ -1,7 +1,7 @@
 /*
  * argument_text.h
  *		Give an argument that is a piece of SQL to PostgreSQL's scanner and
- *parser.
+ * parser.
  */
 #ifndef HASHPART_ARGUMENT_TEXT_H
 #define HASHPART_ARGUMENT_TEXT_H

@@ -24,7 +24,8 @@ extern ParseState *hp_source_scope(const HpSourceArgument *source);
 extern char *hp_source_select(const HpSourceArgument *source,
 							  const char *targets);
 
-/* The parser takes the source's own name, where a column is meant, for its row.
+/*
+ * The parser takes the source's own name, where a column is meant, for its row.
  */
 extern void hp_refuse_whole_row(List *range_table, const Node *expression);
 

@@ -14,12 +14,15 @@
 #include <cstring>
 #include <utility>
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's */
 #define __device__
 #define __global__
 #define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(threads)
 #define __shared__ __thread
+#define __threadfence()
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 enum cudaError_t
 {
@@ -119,11 +122,6 @@ inline const char *
 cudaGetErrorString(cudaError_t)
 {
 	return "no error";
-}
-
-inline void
-__threadfence()
-{
 }
 
 /* Store a word of any type, as the device's atomics do. */

@@ -10,7 +10,8 @@
 static bool
 term_is_determinate(const HpStage *stage, const HpTerm *term)
 {
-	/* Processors differ in which NaN they give, and the fuzzer reads its bits.
+	/*
+	 * Processors differ in which NaN they give, and the fuzzer reads its bits.
 	 */
 	if (term->op >= HP_OP_FLOAT_ADD && term->op <= HP_OP_ROUND_TO_FLOAT4)
 		return device_is_emulated;

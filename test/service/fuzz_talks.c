@@ -3,7 +3,7 @@
  *		Random conversations that keep the rules of protocol/.
  *
  * The peer does the damage.  The conversation then goes on as best it can,
- *since the service may have let in something that only fails it later.
+ * since the service may have let in something that only fails it later.
  */
 #include "fuzz.h"
 
