@@ -120,6 +120,13 @@ SELECT g % 3 AS k,
 	(ARRAY[1, 1.0, 1.00, 0.0, 0, 2.50])[g % 6 + 1] AS twin_numerics
 FROM generate_series(1, 900) g;
 
+-- Each pair of sizes, with first digits on both sides of each other
+CREATE TABLE pairs AS
+SELECT row_number() OVER ()::int AS id, x::numeric(16, 4), y::numeric(11, 2), trim_scale(x) AS trimmed, x / y AS stored
+FROM (SELECT m * 10 ^ e::numeric FROM unnest('{0, 1, -1, 2, 5, -7, 9999, 1234, 1235, NULL}'::numeric[]) m, generate_series(-4, 7) e) a(n),
+	(SELECT m * 10 ^ e::numeric FROM unnest('{1, -3, 7, 8, 1234, 9999, 8192}'::numeric[]) m, generate_series(-2, 4) e) b(d),
+	round(n, 4) x, round(d, 2) y;
+
 CREATE TABLE skewed AS
 SELECT g AS id, CASE WHEN g % 50 = 0 THEN g END AS sparse, CASE WHEN g % 20 = 0 THEN g ELSE 1 END AS hot,
 	(g % 150)::int8 << 32 | g / 150 AS packed
@@ -160,11 +167,11 @@ CREATE TABLE altered AS SELECT id, small AS dropped, k, price, word FROM facts;
 CREATE TABLE staged AS SELECT id, k, word FROM facts;
 CREATE MATERIALIZED VIEW summary AS SELECT id, k FROM written WHERE id % 2 = 0;
 
-VACUUM (FREEZE, ANALYZE) facts, dims, empty, numbers, skewed, toasted, parted, loose, parent, child,
+VACUUM (FREEZE, ANALYZE) facts, dims, empty, numbers, pairs, skewed, toasted, parted, loose, parent, child,
 	guarded, written, altered, staged, summary;
 SELECT DISTINCT relation::text, reason IS NULL AS whole
-FROM unnest('{facts, dims, numbers, skewed, toasted, parted, loose, parent, child, guarded, written, altered,
-	summary}'::regclass[]) t, hashpart_cache(t)
+FROM unnest('{facts, dims, numbers, pairs, skewed, toasted, parted, loose, parent, child, guarded, written,
+	altered, summary}'::regclass[]) t, hashpart_cache(t)
 ORDER BY 1;
 
 --
@@ -189,6 +196,32 @@ SELECT * FROM exact('SELECT k, sum(high), avg(high), sum(low), avg(low), sum(edg
 SELECT * FROM exact('SELECT k, sum(double), avg(double), sum(single), avg(single) FROM numbers GROUP BY k');
 SELECT * FROM exact('SELECT sum(twin_floats) FROM numbers WHERE edge % 5 = 1');
 SELECT * FROM exact('SELECT sum(1e308::float8 + k) FROM numbers');
+
+--
+-- Quotients, whose scale depends on their digits
+--
+SELECT e, x.* FROM unnest(ARRAY['x / y', 'trimmed / y', 'id::numeric / 7', '1 / y', 'x / 100', 'y / -0.08', 'x / 1.000',
+	'id * (1 - y / 100.0)', 'x / y * 1.5', '(x / y) * -y', 'y - x / y', 'x / y + 1 / y', 'abs(x / y)', '-(x / y)',
+	'round(x / y)', 'round(x / y, 3)', 'round(1 / y, 16)', 'round(id / y * 3, 1)', '(x / y)::int8', '(x / y)::numeric(18, 2)',
+	'y * (1 / 3.0)', 'y * (5 / 100.0)', 'stored', 'stored * 2.5 - x', 'round(stored, 2)',
+	'CASE WHEN id % 4 > 0 THEN x / (id % 4) END', 'CASE WHEN id % 4 = 0 THEN 0 ELSE y / (id % 4) END',
+	'coalesce(y / nullif(id % 4, 0), 1.5)',
+	'CASE WHEN id % 3 > 0 THEN (id / (id % 3))::numeric / 100 END']) e,
+	exact(format('SELECT id, sum(%s) FROM pairs GROUP BY id', e), format('SELECT sum(%s), avg(%1$s) FROM pairs', e)) x;
+SELECT e, x.* FROM unnest(ARRAY['x / y = 1', 'x / y <= 0.5', 'x / y * y = x', 'x / y > x', 'x / y = stored', 'x / y < 1 / y',
+	'x / y >= 1 / 7.0', 'x / y IN (1, 2, 5, 10, 0.125)', 'stored <> 1 / 7.0', 'x / 100 = y']) e,
+	exact(format('SELECT id, count(*) FROM pairs WHERE %s GROUP BY id', e)) x;
+SELECT * FROM exact('SELECT y / 8, count(*), min(y / 100), max(y / 100) FROM pairs GROUP BY 1');
+SELECT * FROM exact('SELECT y, sum(x / (id % 4)) FILTER (WHERE id % 4 > 0) FROM pairs GROUP BY y');
+SELECT * FROM exact('SELECT id % 2, sum(x / y) FROM pairs GROUP BY 1 HAVING sum(x / y) * 2 > 1');
+SELECT * FROM exact('SELECT count(*) FROM (SELECT y FROM pairs GROUP BY y HAVING avg(id) > 2940) s JOIN pairs USING (y)');
+SELECT * FROM exact('SELECT d.k, sum(f.price / d.price) FROM facts f FULL JOIN dims d USING (k) GROUP BY 1');
+SELECT * FROM exact('SELECT count(*) FROM facts JOIN (SELECT k, avg(price) a FROM facts GROUP BY k) s USING (k) WHERE price < 0.2 * a');
+SELECT * FROM exact('SELECT min(x / y), count(DISTINCT x / y), sum((x / y)::float8 * 0) FROM pairs');
+
+-- Past the limits: PostgreSQL rounds the first, and gives the second over 31 decimals.
+SELECT * FROM exact('SELECT k, sum(digits_18 / 8) FROM numbers GROUP BY k');
+SELECT * FROM exact('SELECT sum(y / x) FROM pairs WHERE x > 0');
 
 --
 -- min and max

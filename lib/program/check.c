@@ -93,6 +93,9 @@ numbers_are_sound(const Checker *self, const HpTerm *term)
 		case HP_OP_FLOOR_DIVIDE:
 		case HP_OP_ROUND_DIVIDE:
 			return term->a > 0;
+		case HP_OP_LIMB_OF:
+			return hp_is_between(term->a, 0, HP_LIMBS - 1);
+		case HP_OP_LEADING_GROUP:
 		case HP_OP_NUMERIC_OF:
 		case HP_OP_NUMERIC_PLACE:
 			return hp_is_between(term->a, 0, HP_MAX_NUMERIC_SCALE);

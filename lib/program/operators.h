@@ -8,8 +8,8 @@
 #ifndef HASHPART_PROGRAM_OPERATORS_H
 #define HASHPART_PROGRAM_OPERATORS_H
 
+#include "lib/program/limbs.h"
 #include "lib/program/text.h"
-#include "lib/program/words.h"
 
 /*
  * An operator's name, its signature and its value.  A signature has a letter
@@ -29,6 +29,11 @@
 	OP(MODULO, "www", hp_modulo(x, y, fault)) \
 	OP(FLOOR_DIVIDE, "ww", hp_floor_divide(x, a)) \
 	OP(ROUND_DIVIDE, "ww", hp_round_divide(x, a)) \
+	OP(ROUND_TO, "www", hp_round_to(x, y, fault)) \
+	OP(NEXT_LIMB, "www", hp_next_limb(x, y, fault)) \
+	OP(CARRY, "www", hp_fit(hp_wide(x, y) / HP_LIMB_BASE, fault)) \
+	OP(LEADING_GROUP, "ww", hp_leading_group(x, a)) \
+	OP(MULTIPLY_HIGH, "www", (__int128) x * y >> 64) \
 	OP(CHECK, "ww", hp_unless(!hp_is_between(x, a, b), x, fault)) \
 	OP(NARROW, "www", hp_unless(y != x >> 63, x, fault)) \
 	OP(GREATER, "www", x > y ? x : y) \
@@ -59,9 +64,10 @@
 	OP(ROUND_TO_FLOAT4, "ww", hp_round_to_float4(x, fault)) \
 	OP(ROUND_TO_INTEGER, "ww", hp_float_to_integer(x, fault)) \
 	\
-	/* These take a whole numeric, and a scale for a. */ \
+	/* These take a whole numeric, and a scale or a limb for a. */ \
 	OP(NUMERIC_OF, "wt", hp_read_numeric(hp_varlena_data(hp_text(x)), a, fault)) \
 	OP(NUMERIC_PLACE, "wt", hp_saturate(hp_numeric_place(hp_varlena_data(hp_text(x)), a))) \
+	OP(LIMB_OF, "wt", hp_read_limb(hp_varlena_data(hp_text(x)), a, fault)) \
 	OP(SCALE_OF, "wt", hp_numeric_scale(hp_varlena_data(hp_text(x)))) \
 	\
 	OP(MONTH_OF_DAY, "ww", hp_month_of_day(x)) \

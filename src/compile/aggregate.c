@@ -15,6 +15,7 @@
 
 #include "compile/aggregate.h"
 #include "compile/functions.h"
+#include "compile/long_numbers.h"
 
 /* Values up to this need four billion rows to overflow a word. */
 #define MAX_NARROW_ADDEND (INT64CONST(1) << 31)
@@ -23,8 +24,8 @@
 #define MAX_FLOAT8_ADDEND 1e130
 #define MAX_FLOAT4_ADDEND 1e25
 
-/* Above every display scale. */
-#define SCALE_CODES 32
+/* Above the display scales that min and max can tell apart. */
+#define SCALE_CODES 64
 
 /* One aggregate being compiled. */
 typedef struct Aggregate
@@ -161,27 +162,51 @@ sum_floats(const Aggregate *self, bool is_average)
 	return hp_value(self->type, sum);
 }
 
+/* The sum of one word of the argument, with its high half if it needs one. */
+static HpValue *
+sum_words(const Aggregate *self, HpWord *word)
+{
+	bool is_narrow =
+		self->type == INT8OID ||
+		(word->low >= -MAX_NARROW_ADDEND && word->high <= MAX_NARROW_ADDEND);
+	HpValue *sum = hp_value(self->type, NULL);
+
+	sum->word = accumulate(self, is_narrow ? HP_ROLE_SUM : HP_ROLE_WIDE_SUM,
+						   word, &sum->high);
+	return sum;
+}
+
+static HpValue *
+sum_limbs(const Aggregate *self, const HpValue *limb)
+{
+	HpValue *sum = sum_words(
+		self, hp_null_with(self->c, limb->word, self->argument->word));
+
+	sum->rest = limb->rest ? sum_limbs(self, limb->rest) : NULL;
+	return sum;
+}
+
 static HpValue *
 sum_values(const Aggregate *self, bool is_average)
 {
 	HpCompiler *c = self->c;
 	const HpValue *x = self->argument;
-	bool is_narrow =
-		self->type == INT8OID || (x->word->low >= -MAX_NARROW_ADDEND &&
-								  x->word->high <= MAX_NARROW_ADDEND);
 	HpValue *result;
 
 	if (x->form == HP_FORM_FLOAT)
 		return sum_floats(self, is_average);
-	if (x->form != HP_FORM_NUMERIC && !hp_is_integer_type(x->type))
+	if (x->type != NUMERICOID && !hp_is_integer_type(x->type))
 		return NULL;
 
-	result = hp_value(self->type, NULL);
-	result->word = if_any(
-		self, accumulate(self, is_narrow ? HP_ROLE_SUM : HP_ROLE_WIDE_SUM,
-						 x->word, &result->high));
+	result = sum_words(self, x->word);
+	result->word = if_any(self, result->word);
 	if (self->type != NUMERICOID)
 		return result;
+	if (x->form == HP_FORM_LONG)
+	{
+		result->form = HP_FORM_LONG;
+		result->rest = sum_limbs(self, x->rest);
+	}
 
 	result->scale = x->scale;
 	result->display = x->display ? x->display : hp_constant(c, 0);
@@ -246,8 +271,9 @@ extreme_of_mixed_scales(const Aggregate *self, HpRole role)
 	HpCompiler *c = self->c;
 	const HpValue *x = self->argument;
 	HpWord *shifted = hp_times(c, x->word, SCALE_CODES);
-	HpWord *extreme = extreme_of(self, role, hp_add(c, shifted, x->display));
-	HpWord *other = extreme_of(self, role, hp_subtract(c, shifted, x->display));
+	HpWord *code = hp_check(c, x->display, 0, SCALE_CODES - 1);
+	HpWord *extreme = extreme_of(self, role, hp_add(c, shifted, code));
+	HpWord *other = extreme_of(self, role, hp_subtract(c, shifted, code));
 	HpWord *display = hp_rest(c, extreme, SCALE_CODES);
 
 	insist_on_one_extreme(self, extreme,
@@ -318,7 +344,11 @@ hp_aggregate(HpAggregation *self, const Aggref *aggregate)
 		return extreme_text(&call, is_min ? HP_ROLE_MIN : HP_ROLE_MAX,
 							aggregate->inputcollid);
 
-	call.argument = hp_plain(c, call.argument);
+	/* Under a DISTINCT, the first grouping's sums of limbs would overflow. */
+	call.argument =
+		hp_is_long(call.argument) && !is_min && !is_max && !self->distinct ?
+			hp_lengthen(c, call.argument) :
+			hp_plain(c, call.argument);
 	if (is_min || is_max)
 		return extreme_value(&call, is_min ? HP_ROLE_MIN : HP_ROLE_MAX);
 	if (strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0)

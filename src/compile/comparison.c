@@ -11,6 +11,7 @@
 
 #include "compat.h"
 #include "compile/functions.h"
+#include "compile/long_numbers.h"
 
 /* Up to so many constants are tried one by one. */
 #define FEW_CONSTANTS 3
@@ -185,6 +186,17 @@ compare_words(HpCompiler *c, int outcomes, HpWord *x, HpWord *y)
 		c, compare_words(c, outcomes ^ (HP_BELOW | HP_SAME | HP_ABOVE), x, y));
 }
 
+static HpWord *
+compare_long(const HpFunctionCall *call)
+{
+	HpCompiler *c = call->c;
+	HpValue *difference =
+		hp_long_sum(c, call->arguments[0], call->arguments[1], true);
+
+	return compare_with_place(c, call->variant, hp_long_place(c, difference),
+							  (Place){0, true});
+}
+
 HpValue *
 hp_translate_comparison(const HpFunctionCall *call)
 {
@@ -193,6 +205,13 @@ hp_translate_comparison(const HpFunctionCall *call)
 	HpWord *words[2];
 	bool is_ordered;
 	Place place;
+
+	/* Stored digits are compared as they are, however many there may be. */
+	for (int i = 0; i < 2; i++)
+		if (hp_is_long(call->arguments[i]) &&
+			(call->arguments[i]->form != HP_FORM_DIGITS ||
+			 call->arguments[1 - i]->form != HP_FORM_NUMERIC))
+			return hp_value(BOOLOID, compare_long(call));
 
 	for (int i = 0; i < 2; i++)
 		if (find_place(call->arguments[i], call->arguments[1 - i], &place))

@@ -3,8 +3,7 @@
  *		Arithmetic and casts on integers, numerics and floats.
  *
  * A numeric's display scale is a word of its own, which follows PostgreSQL's
- * rules and is nearly always a constant.  The scale of a quotient depends on
- * its digits, so numerics are not divided here.
+ * rules and is nearly always a constant.
  */
 #include "postgres.h"
 
@@ -12,6 +11,7 @@
 
 #include "compat.h"
 #include "compile/functions.h"
+#include "compile/long_numbers.h"
 
 /* Integers up to this are doubles too. */
 #define MAX_EXACT_DOUBLE (INT64CONST(1) << 53)
@@ -64,34 +64,39 @@ operator_of(int symbol, bool is_float)
 static HpValue *
 numeric_arithmetic(HpCompiler *c, int symbol, HpValue *x, HpValue *y)
 {
-	int scale = symbol == '*' ? x->scale + y->scale : Max(x->scale, y->scale);
+	int scale;
 
-	if (symbol == '/' || scale > HP_MAX_NUMERIC_SCALE)
-		return NULL;
+	if (symbol == '/')
+		return hp_quotient(c, x, y);
+	if (symbol == '*' && (hp_is_long(x) || hp_is_long(y) ||
+						  x->scale + y->scale > HP_MAX_NUMERIC_SCALE))
+		return hp_long_product(c, x, y);
+	if (symbol != '%' && (hp_is_long(x) || hp_is_long(y)))
+		return hp_long_sum(c, x, y, symbol == '-');
+
+	x = hp_plain(c, x);
+	y = hp_plain(c, y);
+	scale = symbol == '*' ? x->scale + y->scale : Max(x->scale, y->scale);
 	if (symbol == '*')
 		return hp_numeric_value(hp_multiply(c, x->word, y->word), scale,
-								hp_add(c, x->display, y->display));
+								hp_product_scale(c, x->display, y->display));
 	return hp_numeric_value(
 		hp_binary(c, operator_of(symbol, false), hp_rescale(c, x, scale),
 				  hp_rescale(c, y, scale)),
 		scale, hp_binary(c, HP_OP_GREATER, x->display, y->display));
 }
 
-/* A number of the same type and scale. */
 static HpValue *
-like_number(HpCompiler *c, const HpValue *model, HpWord *word)
+negate(HpCompiler *c, HpValue *x)
 {
-	return model->form == HP_FORM_NUMERIC ?
-			   hp_numeric_value(word, model->scale, model->display) :
-			   integer_value(c, model->type, word);
-}
+	HpWord *zero = hp_constant(c, 0);
 
-static HpWord *
-negate(HpCompiler *c, const HpValue *x)
-{
-	return x->form == HP_FORM_FLOAT ?
-			   hp_binary(c, HP_OP_XOR, x->word, hp_constant(c, PG_INT64_MIN)) :
-			   hp_subtract(c, hp_constant(c, 0), x->word);
+	if (x->type == NUMERICOID)
+		return numeric_arithmetic(c, '-', hp_numeric_value(zero, 0, zero), x);
+	if (x->form == HP_FORM_FLOAT)
+		return hp_value(x->type, hp_binary(c, HP_OP_XOR, x->word,
+										   hp_constant(c, PG_INT64_MIN)));
+	return integer_value(c, x->type, hp_subtract(c, zero, x->word));
 }
 
 HpValue *
@@ -104,11 +109,9 @@ hp_translate_arithmetic(const HpFunctionCall *call)
 
 	if (!is_number(x) || !is_number(y))
 		return NULL;
-	x = hp_plain(c, x);
-	y = hp_plain(c, y);
 	if (call->count == 1)
-		return call->variant == '+' ? x : like_number(c, x, negate(c, x));
-	if (x->form == HP_FORM_NUMERIC)
+		return call->variant == '+' ? x : negate(c, x);
+	if (x->type == NUMERICOID)
 		return numeric_arithmetic(c, call->variant, x, y);
 
 	word = hp_binary(c, operator_of(call->variant, x->form == HP_FORM_FLOAT),
@@ -122,21 +125,22 @@ hp_translate_abs(const HpFunctionCall *call)
 {
 	HpCompiler *c = call->c;
 	HpValue *x = call->arguments[0];
+	HpWord *sign;
 
 	if (call->count != 1 || !is_number(x))
 		return NULL;
 
-	/*
-	 * Of a float and its negation too, the one without a sign is the greater.
-	 */
-	x = hp_plain(c, x);
-	return like_number(c, x,
-					   hp_binary(c, HP_OP_GREATER, x->word, negate(c, x)));
+	/* A float's word has the float's sign. */
+	sign = hp_is_long(x) ? hp_long_place(c, x) : hp_plain(c, x)->word;
+	return hp_choose_value(c, hp_between(c, sign, PG_INT64_MIN, -1),
+						   negate(c, x), x);
 }
 
 static HpWord *
 round_word(HpCompiler *c, HpValue *x, int scale)
 {
+	if (hp_is_long(x))
+		return hp_round_long(c, x, scale);
 	x = hp_plain(c, x);
 	if (scale >= x->scale)
 		return hp_rescale(c, x, scale);
@@ -201,7 +205,6 @@ hp_translate_number_cast(const HpFunctionCall *call)
 
 	if (!is_number(x) && x->type != BOOLOID)
 		return NULL;
-	x = hp_plain(c, x);
 	if (call->count == 2)
 		return apply_typmod(c, x, call->arguments[1]->word);
 
@@ -209,17 +212,18 @@ hp_translate_number_cast(const HpFunctionCall *call)
 		return integer_value(c, type,
 							 x->form == HP_FORM_FLOAT ?
 								 hp_unary(c, HP_OP_ROUND_TO_INTEGER, x->word) :
-							 x->form == HP_FORM_NUMERIC ? round_word(c, x, 0) :
-														  x->word);
+							 x->type == NUMERICOID ? round_word(c, x, 0) :
+													 x->word);
 	if (type == NUMERICOID)
 		return x->form == HP_FORM_WORD ?
 				   hp_numeric_value(x->word, 0, hp_constant(c, 0)) :
 				   NULL;
 	if (x->form == HP_FORM_FLOAT)
 		return float_value(c, type, x->word);
-	if (x->form == HP_FORM_NUMERIC)
-		return type == FLOAT8OID ? hp_value(type, numeric_to_double(c, x)) :
-								   NULL;
+	if (x->type == NUMERICOID)
+		return type == FLOAT8OID ?
+				   hp_value(type, numeric_to_double(c, hp_plain(c, x))) :
+				   NULL;
 	return float_value(
 		c, type,
 		hp_unary(c, HP_OP_FLOAT_OF_INTEGER,

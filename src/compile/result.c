@@ -39,7 +39,8 @@ make_wide_numeric(int128 number, int scale)
 	uint128 rest = number < 0 ? -(uint128) number : number;
 
 	*--start = '\0';
-	for (int place = 1; rest != 0; place++, rest /= 10)
+	for (int place = 1; rest != 0 || place <= Max(scale, 1);
+		 place++, rest /= 10)
 	{
 		*--start = (char) ('0' + rest % 10);
 		if (place == scale)
@@ -52,23 +53,47 @@ make_wide_numeric(int128 number, int scale)
 }
 
 static Datum
+make_numeric(int128 number, int scale)
+{
+	if (number != (int64) number || scale > HP_MAX_NUMERIC_SCALE)
+		return make_wide_numeric(number, scale);
+	return PointerGetDatum(
+		hp_write_numeric((int64) number, scale, palloc(HP_MAX_NUMERIC_BYTES))
+			.data);
+}
+
+static int128
+read_limb(const HpValue *limb, const int64_t *row)
+{
+	int64 low = read_word(limb->word, row);
+
+	return limb->high ? hp_wide(low, read_word(limb->high, row)) : low;
+}
+
+static Datum
 read_numeric(const HpValue *value, const int64_t *row)
 {
 	int display = (int) read_word(value->display, row);
-	int128 number = read_word(value->word, row);
+	int scale = value->scale;
+	Datum number;
 
-	Assert(display >= 0 && display <= value->scale);
-	if (value->high != NULL)
-		number = (int128) ((uint128) read_word(value->high, row) << 64 |
-						   (uint64) number);
-	if (display < value->scale)
-		number /= hp_power_of_ten(value->scale - display);
+	Assert(display >= 0 && display <= NUMERIC_MAX_DISPLAY_SCALE);
+	if (display < scale)
+		return make_numeric(
+			read_limb(value, row) / hp_power_of_ten(scale - display), display);
 
-	if (number != (int64) number)
-		return make_wide_numeric(number, display);
-	return PointerGetDatum(
-		hp_write_numeric((int64) number, display, palloc(HP_MAX_NUMERIC_BYTES))
-			.data);
+	number = make_numeric(read_limb(value, row), scale);
+	while ((value = value->rest) != NULL)
+	{
+		scale += HP_LIMB_DIGITS;
+		number = DirectFunctionCall2(
+			numeric_add, number, make_numeric(read_limb(value, row), scale));
+	}
+
+	/* This only adds or drops zeroes. */
+	return display == scale ? number :
+							  DirectFunctionCall2(numeric_round, number,
+												  Int32GetDatum(display));
 }
 
 Datum
@@ -90,6 +115,7 @@ hp_read_value(const HpValue *exported, const HpStageHeader *last,
 					   Float4GetDatum((float4) hp_float(word)) :
 					   Float8GetDatum(hp_float(word));
 		case HP_FORM_NUMERIC:
+		case HP_FORM_LONG:
 			return read_numeric(exported, row);
 		case HP_FORM_AVERAGE:
 			return DirectFunctionCall2(numeric_div, read_numeric(exported, row),

@@ -11,7 +11,7 @@
 #include "utils/numeric.h"
 
 #include "compat.h"
-#include "compile/value.h"
+#include "compile/long_numbers.h"
 
 typedef struct NumberedText
 {
@@ -81,19 +81,24 @@ data_of(Datum datum)
 	return hp_bytes(VARDATA_ANY(varlena), VARSIZE_ANY_EXHDR(varlena));
 }
 
+/* Its word has no zeroes at the end, of which one such as 5 / 100.0 has many.
+ */
 static HpValue *
 numeric_constant(HpCompiler *c, Datum datum)
 {
-	int scale = hp_numeric_scale(data_of(datum));
-	bool is_beyond = scale > HP_MAX_NUMERIC_SCALE;
-	int64 word =
-		is_beyond ? 0 : hp_read_numeric(data_of(datum), scale, &is_beyond);
+	int display = hp_numeric_scale(data_of(datum));
 
-	if (!is_beyond)
-		return hp_numeric_value(hp_constant(c, word), scale,
-								hp_constant(c, scale));
+	for (int scale = 0;
+		 scale <= HP_MAX_NUMERIC_SCALE && display <= NUMERIC_MAX_DISPLAY_SCALE;
+		 scale++)
+	{
+		int128 twice = hp_numeric_place(data_of(datum), scale);
 
-	return hp_copy_value(&(HpValue){NUMERICOID, HP_FORM_DIGITS, NULL, scale});
+		if (twice % 2 == 0 && twice / 2 == (int64) (twice / 2))
+			return hp_numeric_value(hp_constant(c, (int64) (twice / 2)), scale,
+									hp_constant(c, display));
+	}
+	return hp_copy_value(&(HpValue){NUMERICOID, HP_FORM_DIGITS, NULL, display});
 }
 
 /* One that is too long, such as a list's array, faults only if it is used. */
@@ -212,6 +217,8 @@ hp_map_value(const HpValue *value, HpWordMapper mapper, void *argument)
 	for (int i = 0; i < lengthof(others); i++)
 		if (*others[i] != NULL && !hp_is_constant(*others[i]))
 			*others[i] = mapper(argument, *others[i]);
+	if (value->rest != NULL)
+		result->rest = hp_map_value(value->rest, mapper, argument);
 	return result;
 }
 
@@ -251,8 +258,8 @@ hp_plain(HpCompiler *c, HpValue *value)
 	else if (value->form != form_of_type(value->type))
 	{
 		hp_refuse(c,
-				  value->form == HP_FORM_AVERAGE ?
-					  "an average of type %s is finished by PostgreSQL" :
+				  hp_is_long(value) ?
+					  "a value of type %s has too many decimals for this use" :
 					  "a value of type %s is too large",
 				  format_type_be(value->type));
 		return hp_null_value(c, value->type);
@@ -270,6 +277,12 @@ hp_rescale(HpCompiler *c, HpValue *value, int scale)
 	value = hp_plain(c, value);
 	Assert(scale >= value->scale && scale <= HP_MAX_NUMERIC_SCALE);
 	return hp_times(c, value->word, hp_power_of_ten(scale - value->scale));
+}
+
+HpWord *
+hp_product_scale(HpCompiler *c, HpWord *x, HpWord *y)
+{
+	return hp_check(c, hp_add(c, x, y), 0, NUMERIC_MAX_DISPLAY_SCALE);
 }
 
 static int
@@ -327,13 +340,22 @@ choose_listed(HpCompiler *c, HpWord *condition, const HpValue *x,
 		texts, count);
 }
 
+/* Then a condition that guards its word guards all of it. */
+static bool
+only_word_may_fault(const HpValue *value)
+{
+	return value->rest == NULL &&
+		   (value->display == NULL || !value->display->may_fault);
+}
+
 HpValue *
 hp_choose_value(HpCompiler *c, HpWord *condition, HpValue *x, HpValue *y)
 {
 	bool x_is_null = x->word->term.op == HP_OP_NULL;
 	HpValue *result;
 
-	if (x_is_null || y->word->term.op == HP_OP_NULL)
+	if ((x_is_null || y->word->term.op == HP_OP_NULL) &&
+		only_word_may_fault(x) && only_word_may_fault(y))
 	{
 		HpWord *null;
 
@@ -346,6 +368,8 @@ hp_choose_value(HpCompiler *c, HpWord *condition, HpValue *x, HpValue *y)
 	}
 	if (x->form == HP_FORM_LISTED && y->form == HP_FORM_LISTED)
 		return choose_listed(c, condition, x, y);
+	if (hp_is_long(x) || hp_is_long(y))
+		return hp_choose_long(c, condition, x, y);
 
 	x = hp_plain(c, x);
 	y = hp_plain(c, y);

@@ -12,7 +12,9 @@ typedef enum HpForm
 	HP_FORM_WORD,	 /* passed by value, and sign-extended */
 	HP_FORM_FLOAT,	 /* a double, for float4 too */
 	HP_FORM_NUMERIC, /* times 10^scale */
-	HP_FORM_AVERAGE, /* such a sum, which PostgreSQL is yet to divide */
+	HP_FORM_LONG,	 /* a numeric in limbs */
+	HP_FORM_AVERAGE, /* a sum in either form, which PostgreSQL is yet to divide
+					  */
 	HP_FORM_TEXT,	 /* a varlena's data */
 	HP_FORM_LISTED,	 /* a text's number in a list */
 	HP_FORM_DIGITS,	 /* a numeric as it is stored; "scale" is the highest */
@@ -36,6 +38,7 @@ typedef struct HpValue
 	HpWord *display; /* a numeric's display scale; the digits past it are 0 */
 	HpWord *high;	 /* NULL unless a sum has 128 bits */
 	HpWord *count;	 /* of an average */
+	struct HpValue *rest;	/* the limbs after this one, or NULL */
 	const HpTextList *list; /* NULL unless it is listed */
 
 	bool is_constant; /* and not NULL */
@@ -69,6 +72,9 @@ extern HpValue *hp_plain(HpCompiler *c, HpValue *value);
 
 /* A numeric's word at a scale that is not below its own. */
 extern HpWord *hp_rescale(HpCompiler *c, HpValue *value, int scale);
+
+/* The display scale of a product, from those of its factors. */
+extern HpWord *hp_product_scale(HpCompiler *c, HpWord *x, HpWord *y);
 
 /* CASE WHEN condition THEN x ELSE y END */
 extern HpValue *hp_choose_value(HpCompiler *c, HpWord *condition, HpValue *x,

@@ -216,6 +216,9 @@ infer_range(const HpCompiler *c, const HpWord *word, bool *may_fault)
 			return (Range){0, term->b};
 		case HP_OP_LOOK_UP:
 			return range_of_table(pool_of(c).words + term->a, term->b);
+		case HP_OP_LEADING_GROUP:
+			return (Range){-HP_MAX_NUMERIC_DIGITS * HP_GROUP_BASE,
+						   HP_MAX_NUMERIC_DIGITS * HP_GROUP_BASE};
 		case HP_OP_SCALE_OF:
 			return (Range){0, PG_INT16_MAX};
 		case HP_OP_LENGTH:
@@ -287,6 +290,7 @@ find_identity(const HpWord *word)
 		case HP_OP_CHECKED_ADD:
 		case HP_OP_CHECKED_SUBTRACT:
 			return is_number(y, 0) ? 0 : -1;
+		case HP_OP_MULTIPLY:
 		case HP_OP_CHECKED_MULTIPLY:
 			return is_number(y, 1) ? 0 : -1;
 		case HP_OP_FLOOR_DIVIDE:

@@ -14,6 +14,7 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
+#include "compile/long_numbers.h"
 #include "fused/path.h"
 
 /* The service lists up to twice as many; see its survey. */
@@ -102,6 +103,23 @@ rehearse_subplan(HpRehearsal *self, SubPlan *subplan)
 									   hp_leaf(HP_OP_HAS_ROW, false, 0, 0)));
 }
 
+/* It has been planned, and only the form of its result is in question. */
+static HpValue *
+make_up_aggregate(HpRehearsal *self, Aggref *aggregate)
+{
+	HpValue *value = make_up_column(self, (Expr *) aggregate);
+	bool is_average;
+
+	if (aggregate->aggtype != NUMERICOID || aggregate->args == NIL)
+		return value;
+	is_average = strcmp(get_func_name(aggregate->aggfnoid), "avg") == 0;
+	if (hp_is_long(
+			hp_compile(&hp_rehearse(self->root)->scope,
+					   linitial_node(TargetEntry, aggregate->args)->expr)))
+		return is_average ? NULL : hp_lengthen(self->scope.c, value);
+	return is_average ? hp_lengthen(self->scope.c, value) : value;
+}
+
 static HpValue *
 resolve(HpScope *scope, Expr *leaf)
 {
@@ -118,11 +136,6 @@ resolve(HpScope *scope, Expr *leaf)
 						   (var->varattno <= 0 && !self->takes_any_column)))
 		return NULL;
 
-	/* This one has been planned, and only its result is in question. */
-	if (IsA(leaf, Aggref) && ((Aggref *) leaf)->aggtype == NUMERICOID &&
-		strcmp(get_func_name(((Aggref *) leaf)->aggfnoid), "avg") == 0)
-		return NULL;
-
 	foreach(cell, self->columns)
 		if (equal(((Column *) lfirst(cell))->leaf, leaf))
 			return ((Column *) lfirst(cell))->value;
@@ -131,6 +144,8 @@ resolve(HpScope *scope, Expr *leaf)
 		*column =
 			(Column){leaf, hp_column_value(scope->c, getBaseType(var->vartype),
 										   0, &(HpColumnSurvey){0}, NULL)};
+	else if (IsA(leaf, Aggref))
+		*column = (Column){leaf, make_up_aggregate(self, (Aggref *) leaf)};
 	else
 		*column = (Column){leaf, make_up_column(self, leaf)};
 	self->columns = lappend(self->columns, column);
@@ -171,8 +186,8 @@ work_of(const HpWord *word)
 		return LIKE_NS;
 	if (word->arguments[0]->term.is_text)
 		return TEXT_NS;
-	return op >= HP_OP_DIVIDE && op <= HP_OP_ROUND_DIVIDE ? DIVISION_NS :
-															TERM_NS;
+	return op >= HP_OP_DIVIDE && op <= HP_OP_LEADING_GROUP ? DIVISION_NS :
+															 TERM_NS;
 }
 
 double

@@ -22,6 +22,7 @@
 #include "cache/table.h"
 #include "cache/use.h"
 #include "cache/wishes.h"
+#include "compile/long_numbers.h"
 #include "fused/path.h"
 #include "settings.h"
 
@@ -309,6 +310,17 @@ fused_subpath(const Path *path)
 												  NULL;
 }
 
+/* The query outside is rehearsed as if each numeric were one word. */
+static void
+rehearse_outputs(HpRehearsal *inside, const Path *subpath)
+{
+	ListCell *cell;
+
+	foreach(cell, subpath->pathtarget->exprs)
+		if (hp_is_long(hp_compile(&inside->scope, lfirst(cell))))
+			hp_refuse(inside->scope.c, "a subquery returns a quotient");
+}
+
 void
 hp_plan_subquery(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -326,9 +338,7 @@ hp_plan_subquery(PlannerInfo *root, RelOptInfo *rel)
 		inside = hp_rehearse(rel->subroot);
 		outside = hp_rehearse(root);
 		inside->takes_subplans = outside->takes_any_column = false;
-		hp_rehearse_all(
-			inside,
-			lfirst_node(SubqueryScanPath, cell)->subpath->pathtarget->exprs);
+		rehearse_outputs(inside, lfirst_node(SubqueryScanPath, cell)->subpath);
 		hp_rehearse_all(inside, hp_path_expressions(below));
 
 		supply = hp_note(below->path.parent)->supply;
