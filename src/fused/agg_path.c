@@ -175,7 +175,7 @@ make_stock_path(const Grouping *self, Path *input, int *options)
 										  root->group_pathkeys, -1);
 	return (Path *) create_agg_path(root, self->rel, input, self->bare,
 									strategy, AGGSPLIT_SIMPLE, self->clauses,
-									NIL, NULL, self->groups);
+									NIL, &(AggClauseCosts){0}, self->groups);
 }
 
 static int64
