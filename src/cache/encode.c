@@ -7,12 +7,13 @@
  */
 #include "postgres.h"
 
-#include "common/hashfn.h"
+#include "common/int.h"
 #include "port/pg_bitutils.h"
 
 #include "cache/encode.h"
 #include "client/link.h"
-#include "lib/program/words.h"
+#include "lib/program/limbs.h"
+#include "lib/program/text.h"
 
 #define MAX_DICTIONARY_ENTRIES 65536
 
@@ -30,7 +31,7 @@ typedef struct Encoder
 typedef struct Entries
 {
 	uint32 count;
-	uint32 *rows; /* where each is first found; NULL if each row has its own */
+	HpBytes *values; /* NULL if each row has its own */
 	uint32 shortest;
 	uint32 longest;
 	Size bytes;
@@ -158,34 +159,49 @@ is_toasted(const Encoder *self, HpBytes value)
 		   (VARATT_IS_EXTERNAL(varlena) || VARATT_IS_COMPRESSED(varlena));
 }
 
-static inline bool
-bytes_are_equal(HpBytes a, HpBytes b)
+/* Zeroes at either end are not stored. */
+static inline uint32
+group_at(HpBytes groups, int number)
 {
-	return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+	uint16 group = 0;
+
+	if ((uint32) number < groups.size / sizeof(group))
+		memcpy(&group, groups.data + number * sizeof(group), sizeof(group));
+	return group;
 }
 
 /* Is the numeric some integer / 10^scale, which would be written the same? */
-static bool
-unscale(HpBytes varlena, int scale, int64 *result)
+static inline bool
+unscale(HpBytes number, int scale, int64 *result)
 {
-	HpBytes number = hp_varlena_data(varlena);
-	uint32 header = hp_word_at(number, 0) & PG_UINT16_MAX;
-	int ngroups = hp_short_numeric_weight(header) + 1 + (scale + 3) / 4;
-	uint8 again[HP_MAX_NUMERIC_BYTES];
-	__int128 value = 0;
+	static const uint32 powers[] = {1, 10, 100, 1000, HP_GROUP_BASE};
+	uint32 header = group_at(number, 0);
+	uint32 expected = HP_NUMERIC_SHORT | scale << HP_NUMERIC_SCALE_SHIFT;
+	HpBytes groups = hp_bytes(number.data + 2, number.size - 2);
+	int stored = (int) groups.size / 2;
+	int whole = hp_short_numeric_weight(header) + 1 + scale / HP_GROUP_DIGITS;
+	uint32 last = group_at(groups, whole);
+	uint32 unit = powers[HP_GROUP_DIGITS - scale % HP_GROUP_DIGITS];
+	bool overflows = false;
+	int64 value = 0;
 
-	if (ngroups > HP_MAX_NUMERIC_DIGITS)
-		return false;
-	for (int i = 0; i < ngroups; i++)
-		value = value * 10000 + (hp_word_at(number, 2 + 2 * i) & PG_UINT16_MAX);
-	if (scale % 4 != 0)
-		value /= scale % 4 == 1 ? 1000 : scale % 4 == 2 ? 100 : 10;
-	if (value > PG_INT64_MAX)
+	*result = 0;
+	if (stored == 0)
+		return header == expected;
+	if ((header & ~(HP_NUMERIC_NEGATIVE | HP_NUMERIC_WEIGHT_MASK)) !=
+			expected ||
+		stored > whole + 1 || last % unit != 0 || group_at(groups, 0) == 0 ||
+		group_at(groups, stored - 1) == 0)
 		return false;
 
-	*result = (int64) (header & HP_NUMERIC_NEGATIVE ? -value : value);
-	return bytes_are_equal(
-		number, hp_varlena_data(hp_write_numeric(*result, scale, again)));
+	for (int i = 0; i < whole; i++)
+		overflows |= pg_mul_s64_overflow(value, HP_GROUP_BASE, &value) ||
+					 pg_add_s64_overflow(value, group_at(groups, i), &value);
+	overflows |=
+		pg_mul_s64_overflow(value, powers[scale % HP_GROUP_DIGITS], &value) ||
+		pg_add_s64_overflow(value, last / unit, &value);
+	*result = header & HP_NUMERIC_NEGATIVE ? -value : value;
+	return !overflows;
 }
 
 /* False unless all have one display scale, and fit 64 bits at that. */
@@ -205,7 +221,7 @@ encode_numerics(Encoder *self)
 		if (scale < 0)
 			scale = hp_numeric_scale(hp_varlena_data(value));
 		if (scale > HP_MAX_NUMERIC_SCALE || is_toasted(self, value) ||
-			!unscale(value, scale, &values[row]))
+			!unscale(hp_varlena_data(value), scale, &values[row]))
 			return false;
 	}
 
@@ -280,7 +296,7 @@ find_dictionary(const Encoder *self, Entries *entries, int64 *codes)
 	uint32 mask = pg_nextpower2_32(2 * limit + 2) - 1;
 	uint32 *slots = palloc0((mask + 1) * sizeof(uint32)); /* code + 1 */
 
-	*entries = (Entries){.rows = palloc(limit * sizeof(uint32)),
+	*entries = (Entries){.values = palloc(limit * sizeof(HpBytes)),
 						 .shortest = PG_UINT32_MAX};
 	for (uint32 row = 0; row < self->header.rows; row++)
 	{
@@ -290,10 +306,9 @@ find_dictionary(const Encoder *self, Entries *entries, int64 *codes)
 		if (is_null(self, row))
 			continue;
 		value = value_at(self, row);
-		slot = hash_bytes(value.data, (int) value.size) & mask;
+		slot = hp_text_hash(value) >> 32 & mask;
 		while (slots[slot] != 0 &&
-			   !bytes_are_equal(value,
-								value_at(self, entries->rows[slots[slot] - 1])))
+			   !hp_text_equal(value, entries->values[slots[slot] - 1]))
 			slot = (slot + 1) & mask;
 
 		if (slots[slot] == 0)
@@ -301,7 +316,7 @@ find_dictionary(const Encoder *self, Entries *entries, int64 *codes)
 			if (entries->count == limit)
 				return false;
 			measure(entries, value);
-			entries->rows[entries->count++] = row;
+			entries->values[entries->count++] = value;
 			slots[slot] = entries->count;
 		}
 		codes[row] = slots[slot] - 1;
@@ -327,9 +342,9 @@ put_entries(Encoder *self, const Entries *entries)
 
 	for (uint32 i = 0; i < entries->count; i++)
 	{
-		uint32 row = entries->rows ? entries->rows[i] : i;
-		HpBytes value =
-			is_null(self, row) ? hp_bytes("", 0) : value_at(self, row);
+		HpBytes value = entries->values	 ? entries->values[i] :
+						is_null(self, i) ? hp_bytes("", 0) :
+										   value_at(self, i);
 
 		memcpy(parts + ends_size + end, value.data, value.size);
 		end += has_ends ? value.size : entries->longest;

@@ -45,6 +45,9 @@ sub start_server
 	$ENV{HASHPART_TEST_SERVICE} = $device eq 'stand-in' ? 1 : 0;
 	$node = PostgreSQL::Test::Cluster->new($device =~ tr/-/_/r);
 	$node->init(allows_streaming => 1);
+
+	# A standby may lag behind a checkpoint.
+	$node->append_conf('postgresql.conf', 'wal_keep_size = 1GB');
 	$node->append_conf(
 		'postgresql.conf', join "\n",
 		'hashpart.engine = gpu', 'max_connections = 40',
