@@ -136,5 +136,17 @@ SELECT * FROM hashpart_explain('DELETE FROM facts');
 SELECT * FROM hashpart_explain('SELECT secret(k) FROM facts');
 RESET ROLE;
 
+-- An empty side saves reading the other, unless that one's rows are returned anyway.
+CREATE FUNCTION rows_read(query text) RETURNS jsonb LANGUAGE plpgsql
+SET hashpart.enable_join = force SET hashpart.enable_agg = force AS $$
+DECLARE
+	plan jsonb;
+BEGIN
+	EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
+	RETURN jsonb_path_query_first(plan, 'strict $.** ? (@."Relation Name" == "Not cached")."Heap Rows"');
+END $$;
+SELECT kind, bound, rows_read(format('SELECT sum(v), max(name) FROM "Not cached" n %s JOIN kinds ON n.k = kinds.k AND kinds.k + 0 > %s', kind, bound))
+FROM (VALUES ('INNER', 100), ('INNER', 98), ('LEFT', 100)) v(kind, bound);
+
 DROP SCHEMA query_explain CASCADE;
 DROP ROLE regress_explainer;

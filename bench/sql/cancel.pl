@@ -7,8 +7,9 @@ use List::Util  qw(max);
 use Time::HiRes qw(clock_gettime CLOCK_MONOTONIC);
 
 use Bench qw(engines reference_rows wanted);
+use Bench::Nodes qw(node_settings);
 use Bench::Report;
-use Bench::Tables qw(reference_tables);
+use Bench::Tables qw(cache_table drop_cached reference_tables);
 
 my @FRACTIONS = (0.05, 0.15, 0.3, 0.5, 0.8);
 
@@ -22,6 +23,10 @@ my @cases = (
 		'HashpartJoin', 'SELECT sum(r.v + s.v) FROM r JOIN s USING (k)',
 		'hashpart.enable_join' => 'force'
 	]);
+my @cached_cases = (
+	[ 'fused join', 'SELECT sum(r.v + s.v) FROM r JOIN s USING (k)', node_settings('force') ],
+	[ 'fused groups', 'SELECT count(*) FROM (SELECT FROM s GROUP BY k, v) g', node_settings('force') ],
+	[ 'exploding join', 'SELECT sum(r.v + s.v) FROM r JOIN s ON r.k / 64 = s.k / 64', node_settings('force') ]);
 
 # Returns the milliseconds to the error, and to the end of the statement, by when
 # all that it held has been released.
@@ -80,4 +85,10 @@ if (wanted($title))
 	{
 		report_delays($_, @$case) for engines();
 	}
+	cache_table($_) for 'r', 's';
+	for my $case (@cached_cases)
+	{
+		report_delays($_, @$case) for engines();
+	}
+	drop_cached('r', 's');
 }

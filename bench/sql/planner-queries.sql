@@ -90,7 +90,7 @@ SELECT sum(n) FROM generate_series(1, 8) g,
 SELECT sum(n) FROM generate_series(0, 4) g,
 	LATERAL (SELECT sum(segment) AS n FROM shipment JOIN customer USING (customer_id) WHERE carrier = g) j;
 -- LATERAL: many small runs
-SELECT sum(n) FROM generate_series(1, 3000) g,
+SELECT sum(n) FROM generate_series(1, 100) g,
 	LATERAL (SELECT sum(assembly) AS n FROM generate_series(g, g + 4) wanted JOIN part ON parent = wanted) j;
 -- LATERAL: the latest sale of some customers
 SELECT sum(amount) FROM customer c,

@@ -1,5 +1,5 @@
-# Is hashpart.enable_join safe to leave on?  Queries of many shapes, on tables
-# that are not cached, with it off, on and at force.  ROWS=400000 is the least
+# Are the plan nodes safe to leave on?  Queries of many shapes, on tables that
+# are not cached, with them off, on and at force.  ROWS=400000 is the least
 # that says much.  CLOCK=cpu takes CPU time, for a machine that is busy; it
 # knows that of parallel workers only to 10 ms, so add WORKERS=0.
 use strict;
@@ -10,6 +10,7 @@ use List::Util qw(max min sum);
 use POSIX qw(sysconf _SC_CLK_TCK);
 
 use Bench qw(attempt reference_rows session sql wanted);
+use Bench::Nodes qw(node_settings);
 use Bench::Report;
 use Bench::Tables qw(make_table);
 
@@ -54,7 +55,9 @@ my %tables = (
 		$products,
 		'g::int - 1 AS product_id, (g % 100)::int AS list_price, ' . random_below(1000, 11) . ' AS brand_id' ],
 	review => [ $sales / 20, random_below($products, 12) . ' AS product_id, repeat(md5(g::text), 30) AS body' ],
-	part => [ $sales / 4, 'g::int AS id, g::int - 300 AS parent, (g + 2)::int / 4 AS assembly' ],
+
+	# Stock PostgreSQL may read all of it for each level, so the depth is fixed at 100.
+	part => [ $sales / 4, "g::int AS id, g::int - $sales / 400 AS parent, (g + 2)::int / 4 AS assembly" ],
 	store => [
 		200,
 		q{g::int - 1 AS store_id, 'region ' || g % 5 AS region, (g % 9)::int AS size, g::int * 5 AS city_id} ],
@@ -127,9 +130,9 @@ sub describe_plan
 	my $plan = $session->query("EXPLAIN $sql");
 	my ($cost) = $plan =~ /\.\.([\d.]+)/;
 
-	return sprintf '%d of %d joins, cost %.0f, %.1f ns an operator',
+	return sprintf '%d of %d joins, %d aggregates, cost %.0f, %.1f ns an operator',
 	  scalar(() = $plan =~ /HashpartJoin/g), scalar(() = $plan =~ /(?:Join\)?|Loop)  \(cost/g),
-	  $cost, 1e6 * $ms * 0.0025 / $cost;
+	  scalar(() = $plan =~ /HashpartAgg/g), $cost, 1e6 * $ms * 0.0025 / $cost;
 }
 
 # The modes take turns, so that a slow spell of the machine strikes all alike.
@@ -137,7 +140,7 @@ sub time_modes
 {
 	my ($title, $sql, $settings, @modes) = @_;
 	my %sessions =
-	  map { $_ => session(%$settings, 'hashpart.cache' => 'off', 'hashpart.enable_join' => $_) } @modes;
+	  map { $_ => session(%$settings, 'hashpart.cache' => 'off', node_settings($_)) } @modes;
 	my (%ms, $expected);
 
 	Bench::Report::begin_case($title);
@@ -276,7 +279,7 @@ sub time_pgbench
 {
 	my %options = (
 		'not loaded' => '-c session_preload_libraries=',
-		on => '-c hashpart.enable_join=on');
+		on => '-c hashpart.enable_join=on -c hashpart.enable_agg=on');
 	my @scripts = grep { wanted("pgbench $_") } qw(select-only tpcb-like) or return;
 	my @timings;
 

@@ -3,7 +3,7 @@
  *		Arithmetic for numerics that have too many decimals for one word.
  *
  * Such a numeric is a few words, each worth HP_LIMB_BASE of the next.  The
- *first is its whole part.  As in words.h, nothing here may trap on any input.
+ * first is its whole part.  As in words.h, nothing here may trap on any input.
  */
 #ifndef HASHPART_PROGRAM_LIMBS_H
 #define HASHPART_PROGRAM_LIMBS_H

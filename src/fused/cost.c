@@ -3,7 +3,7 @@
  *		The engine's work in PostgreSQL's units.
  *
  * Work is counted in nanoseconds of a 2 GHz Xeon.  On that machine a stock plan
- * whose pages are in memory takes 2 to 4 microseconds for a unit of cost, the
+ * whose pages are in memory takes 3 to 7 microseconds for a unit of cost, the
  * fewer the more it uses indexes.  The lower figure is used, so that a close
  * call goes to the stock plan.
  */
@@ -21,7 +21,7 @@
 #include "fused/path.h"
 #include "settings.h"
 
-#define NS_PER_OPERATOR 5.0
+#define NS_PER_OPERATOR 7.5
 
 /* Two round trips to the service, the visibility map, and a stage's start. */
 #define INPUT_NS 150000.0

@@ -280,13 +280,20 @@ fuse_join(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 	int built = self->built_side = !hp_fused_option(owner, HP_BUILDS_OUTER);
 	List *expressions = list_make4(node->plan->targetlist, node->plan->qual,
 								   join->hashclauses, join->join.joinqual);
+	HpStepKind kind = step_kind(join->join.jointype, built == 0);
+	bool skips_rows = fusion->inputs.skips_rows;
 	List *keys[2] = {NIL, NIL};
 	ListCell *cell;
 
 	freshen(innerPlanState(node));
 	set_side(self, built, fuse_child(fusion, owner, built, expressions, NULL));
+	if (!skips_rows && c->refusal == NULL && !hp_step_keeps_unmatched(kind))
+		fusion->inputs.skips_rows =
+			hp_is_found_empty(list_nth(owner->css.custom_ps, built),
+							  list_nth(owner->css.custom_ps, !built));
 	set_side(self, !built,
 			 fuse_child(fusion, owner, !built, expressions, NULL));
+	fusion->inputs.skips_rows = skips_rows;
 
 	foreach(cell, join->hashclauses)
 	{
@@ -297,9 +304,8 @@ fuse_join(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 		keys[0] = lappend(keys[0], words[0]);
 		keys[1] = lappend(keys[1], words[1]);
 	}
-	self->step =
-		hp_join(c, step_kind(join->join.jointype, built == 0), self->stage,
-				keys[!built], self->sides[built].layer->stage, keys[built]);
+	self->step = hp_join(c, kind, self->stage, keys[!built],
+						 self->sides[built].layer->stage, keys[built]);
 	hp_add_join_condition(
 		c, self->step,
 		hp_compile_conditions(&self->scope, join->join.joinqual));

@@ -23,6 +23,10 @@
  */
 #define OVERSIZED_PATCH_BYTES (64 * HP_MEGABYTE)
 
+/* Of what an empty side would save, its first row may be expected to cost this.
+ */
+#define FIRST_ROW_SHARE 0.01
+
 static HpFusedInput *
 create_input(HpProgramInputs *all, TupleDesc row, const Bitmapset *columns)
 {
@@ -93,10 +97,9 @@ survey(HpLink *link, HpFusedInput *self)
 
 /* A partition or a child has its parent's columns by name. */
 static HpTables *
-tables_of_scan(const HpFusedInput *self)
+tables_of_scan(const HpFusedInput *self, List *scans)
 {
 	Relation parent = self->scan->css.ss.ss_currentRelation;
-	List *scans = hp_stock_scans(self->scan);
 	AttrNumber *attnums =
 		palloc((Size) list_length(scans) * self->ncolumns * sizeof(AttrNumber));
 	AttrNumber *next = attnums;
@@ -126,7 +129,8 @@ hp_open_scan(HpProgramInputs *all, HpFusedState *scan, const Bitmapset *columns)
 		return self;
 	self->scan = scan;
 	self->call = hp_call_begin_unseen();
-	self->tables = tables_of_scan(self);
+	self->tables =
+		tables_of_scan(self, all->skips_rows ? NIL : hp_stock_scans(scan));
 	self->pins =
 		hp_pin(self->call, all->link, self->tables,
 			   hp_tables_cached_in(self->call, self->tables, all->location),
@@ -201,7 +205,7 @@ hp_open_plan(HpProgramInputs *all, PlanState *plan, const Bitmapset *columns)
 	if (all->c->refusal != NULL)
 		return self;
 	pins = hp_pin(NULL, all->link, &no_tables, NULL, all->location);
-	if (pins == NULL || !send_tuples(self, plan, pins) ||
+	if (pins == NULL || (!all->skips_rows && !send_tuples(self, plan, pins)) ||
 		!survey(all->link, self))
 		hp_refuse(all->c, "%s", all->link->reason.text);
 
@@ -209,6 +213,32 @@ hp_open_plan(HpProgramInputs *all, PlanState *plan, const Bitmapset *columns)
 	ExecReScan(plan);
 	MemoryContextSwitchTo(caller);
 	return self;
+}
+
+bool
+hp_is_found_empty(PlanState *side, PlanState *other)
+{
+	const HpFusedState *scan = hp_as_fused(side);
+	Cost saving = hp_as_fused(other) ? other->plan->startup_cost :
+									   other->plan->total_cost;
+	MemoryContext caller;
+	const Plan *plan;
+	TupleTableSlot *first;
+	bool is_empty;
+
+	if (scan == NULL || scan->kind != HP_FUSED_SCAN)
+		return false;
+	plan = scan->stock->plan;
+	if (plan->total_cost > saving ||
+		plan->total_cost / plan->plan_rows > FIRST_ROW_SHARE * saving)
+		return false;
+
+	caller = MemoryContextSwitchTo(side->state->es_query_cxt);
+	first = ExecProcNode(scan->stock);
+	is_empty = TupIsNull(first);
+	ExecReScan(scan->stock);
+	MemoryContextSwitchTo(caller);
+	return is_empty;
 }
 
 HpValue *

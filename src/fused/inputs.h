@@ -14,6 +14,7 @@ typedef struct HpProgramInputs
 	HpLink *link;
 	HpLocation location;
 	List *inputs;
+	bool skips_rows; /* what is opened now can match nothing, so it is empty */
 } HpProgramInputs;
 
 typedef struct HpFusedInput
@@ -38,6 +39,9 @@ typedef struct HpFusedInput
 /* "columns" are as pull_varattnos() gives them. */
 extern HpFusedInput *hp_open_scan(HpProgramInputs *all, HpFusedState *scan,
 								  const Bitmapset *columns);
+
+/* Has "side" no rows?  It is tried only if that is cheap beside "other". */
+extern bool hp_is_found_empty(PlanState *side, PlanState *other);
 
 /* Runs the plan, and leaves it ready to be run again. */
 extern HpFusedInput *hp_open_plan(HpProgramInputs *all, PlanState *plan,

@@ -18,6 +18,7 @@
 #include "optimizer/restrictinfo.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 
 #include "cache/table.h"
 #include "cache/use.h"
@@ -25,12 +26,18 @@
 #include "compile/long_numbers.h"
 #include "fused/path.h"
 #include "settings.h"
+#include "source/pages.h"
 
 /* For each row, before any condition. */
 #define ROW_NS 0.1
 
-/* To find a tuple on its page and check that it is visible. */
-#define HEAP_TUPLE_NS 25.0
+/*
+ * To take a field from a page and encode it, in units of cpu_operator_cost.
+ * As in join/cost.c, that is the time of an operator in a stock hash join.
+ */
+#define WORD_FIELD_COST 0.2
+#define VARLENA_FIELD_COST 1.0
+#define VARLENA_BYTE_COST 0.05
 
 typedef struct Candidate
 {
@@ -166,7 +173,19 @@ list_columns(const RelOptInfo *rel)
 		NIL, pull_var_clause((Node *) expressions, PVC_RECURSE_PLACEHOLDERS));
 }
 
-/* A condition is tested on the rows that the earlier ones leave. */
+static Cost
+stock_cost(PlannerInfo *root, Node *condition)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, condition, root);
+	return cost.per_tuple;
+}
+
+/*
+ * A condition is tested on the rows that the earlier ones leave.  It never
+ * takes longer than in PostgreSQL, however little that charges for a LIKE.
+ */
 static Cost
 rehearse_conditions(HpRehearsal *rehearsal, const RelOptInfo *rel, double rows)
 {
@@ -179,7 +198,9 @@ rehearse_conditions(HpRehearsal *rehearsal, const RelOptInfo *rel, double rows)
 		double before = hp_rehearsed_work(rehearsal);
 
 		hp_rehearse_all(rehearsal, list_make1(lfirst(cell)));
-		work += share * (hp_rehearsed_work(rehearsal) - before);
+		work += share * Min(hp_rehearsed_work(rehearsal) - before,
+							stock_cost(rehearsal->root, lfirst(cell)) /
+								hp_serial_cost(1));
 		share *= clause_selectivity(rehearsal->root, lfirst(cell), 0,
 									JOIN_INNER, NULL);
 	}
@@ -187,14 +208,61 @@ rehearse_conditions(HpRehearsal *rehearsal, const RelOptInfo *rel, double rows)
 	return rehearsal->setup_cost + hp_shared_cost(rows, work);
 }
 
+/*
+ * A stock scan is charged for every condition, though it stops at the first
+ * that fails.  Unless we are charged too, we would seem to save that time.
+ */
+static Cost
+untested_conditions_cost(PlannerInfo *root, const RelOptInfo *rel)
+{
+	Cost cost = 0;
+	double share = 1;
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+	{
+		cost += (1 - share) * stock_cost(root, lfirst(cell));
+		share *= clause_selectivity(root, lfirst(cell), 0, JOIN_INNER, NULL);
+	}
+	return cost;
+}
+
+/* The planner has not looked up one that only the conditions name. */
+static int32
+width_of_column(const Candidate *self, const RelOptInfo *rel, const Var *column)
+{
+	int32 width = rel->attr_widths[column->varattno - rel->min_attr];
+
+	if (width <= 0)
+		width = get_attavgwidth(planner_rt_fetch(rel->relid, self->root)->relid,
+								column->varattno);
+	return width > 0 ? width :
+					   get_typavgwidth(column->vartype, column->vartypmod);
+}
+
+static Cost
+heap_row_cost(const Candidate *self, const RelOptInfo *rel)
+{
+	double operators = 0;
+	ListCell *cell;
+
+	foreach(cell, self->columns)
+		operators += get_typbyval(lfirst_node(Var, cell)->vartype) ?
+						 WORD_FIELD_COST :
+						 VARLENA_FIELD_COST +
+							 VARLENA_BYTE_COST *
+								 width_of_column(self, rel, lfirst(cell));
+	return HP_PAGE_READER_SHARE * cpu_tuple_cost +
+		   operators * cpu_operator_cost +
+		   untested_conditions_cost(self->root, rel);
+}
+
 /* Workers read the pages, and cost as much to start as they do for a Gather. */
 static Cost
 patching_cost(const Candidate *self, RelOptInfo *rel)
 {
-	Cost cost =
-		seq_page_cost * self->heap_pages +
-		hp_serial_cost(self->heap_rows *
-					   (HEAP_TUPLE_NS + hp_encoding_work(self->columns)));
+	Cost cost = seq_page_cost * self->heap_pages +
+				self->heap_rows * heap_row_cost(self, rel);
 	int workers = compute_parallel_worker(rel, self->heap_pages, -1,
 										  max_parallel_workers_per_gather);
 	Cost disk = seq_page_cost * self->heap_pages;
@@ -210,9 +278,7 @@ width_of_columns(const Candidate *self, const RelOptInfo *rel)
 	ListCell *cell;
 
 	foreach(cell, self->columns)
-		width += Max(
-			rel->attr_widths[lfirst_node(Var, cell)->varattno - rel->min_attr],
-			4);
+		width += Max(width_of_column(self, rel, lfirst(cell)), 4);
 	return width;
 }
 

@@ -6,7 +6,7 @@
  * one cpu_operator_cost in a stock hash join whose table is in the cache.  It
  * charges the same for a larger table, which is several times as slow.  That is
  * not ours to mend, and errs on the side of the stock join.  The suite
- *"planner" of "make bench-sql" shows both joins' time for each unit of cost.
+ * "planner" of "make bench-sql" shows both joins' time for each unit of cost.
  */
 #include "postgres.h"
 
@@ -21,6 +21,7 @@
 #include "join/plan.h"
 #include "join/reruns.h"
 #include "settings.h"
+#include "source/pages.h"
 
 /* In units of cpu_operator_cost */
 #define START_COST 2000.0
@@ -36,9 +37,6 @@
 
 /* Making shared memory and meeting at barriers, beside starting workers. */
 #define PARALLEL_SETUP_SHARE 0.1
-
-/* What the page reader leaves of a scan's cpu_tuple_cost. */
-#define PAGE_READER_SHARE 0.35
 
 /* The planner's own guess at the rounds of a recursion. */
 #define RERUNS 10
@@ -76,7 +74,7 @@ reading_cost(const Path *path, double divisor)
 	check_stack_depth();
 	if (path->pathtype == T_SeqScan && returns_only_columns(path))
 		return path->parent->tuples / divisor * cpu_tuple_cost *
-			   (PAGE_READER_SHARE - 1);
+			   (HP_PAGE_READER_SHARE - 1);
 	if (!IsA(path, AppendPath))
 		return path->parent->rows / divisor * cpu_operator_cost * SLOT_COST;
 
@@ -105,7 +103,7 @@ input_cost(const HpJoinPath *join, HpSide side)
 
 	/* A Parallel Append may be priced below the sum of its children. */
 	reading = Max(reading, (input->total_cost - input->startup_cost) *
-							   (PAGE_READER_SHARE - 1));
+							   (HP_PAGE_READER_SHARE - 1));
 	return input->total_cost + reading + input->rows * row * cpu_operator_cost;
 }
 

@@ -10,6 +10,9 @@
 
 #include "source/batch.h"
 
+/* What reading a page at a time leaves of a scan's cpu_tuple_cost. */
+#define HP_PAGE_READER_SHARE 0.35
+
 typedef struct HpPageReader HpPageReader;
 
 /*
