@@ -31,6 +31,9 @@
 /* Of a group in a hash table, besides its words. */
 #define GROUP_BYTES 32
 
+/* The stock Agg clears its table even if it is never run.  It can grow. */
+#define FIRST_STOCK_GROUPS 1024
+
 typedef struct Grouping
 {
 	PlannerInfo *root;
@@ -167,15 +170,18 @@ make_stock_path(const Grouping *self, Path *input, int *options)
 						   self->has_distinct || self->clauses == NIL ?
 															 AGG_SORTED :
 															 AGG_HASHED;
+	AggPath *path;
 
 	options[HP_SORTS_INPUT] =
 		strategy != AGG_HASHED && root->group_pathkeys != NIL;
 	if (options[HP_SORTS_INPUT])
 		input = (Path *) create_sort_path(root, self->rel, input,
 										  root->group_pathkeys, -1);
-	return (Path *) create_agg_path(root, self->rel, input, self->bare,
-									strategy, AGGSPLIT_SIMPLE, self->clauses,
-									NIL, &(AggClauseCosts){0}, self->groups);
+	path = create_agg_path(root, self->rel, input, self->bare, strategy,
+						   AGGSPLIT_SIMPLE, self->clauses, NIL,
+						   &(AggClauseCosts){0}, self->groups);
+	path->numGroups = Min(path->numGroups, FIRST_STOCK_GROUPS);
+	return &path->path;
 }
 
 static int64

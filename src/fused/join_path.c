@@ -4,9 +4,11 @@
  */
 #include "postgres.h"
 
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 
 #include "compat.h"
@@ -22,6 +24,12 @@
 
 /* The planner expects no row at all of an antijoin on a foreign key. */
 #define LEAST_UNMATCHED_SHARE 0.1
+
+/*
+ * A stock hash join computes each row's key at least once, but is charged for
+ * this share of them.  With a subquery in the key it would always look cheaper.
+ */
+#define CHARGED_KEY_SHARE 0.5
 
 typedef struct Candidate
 {
@@ -274,16 +282,22 @@ supply_side(const Candidate *self, int side, bool is_forced)
 {
 	RelOptInfo *rel = self->rels[side];
 	PathTarget *target;
+	HpSupply supply;
 
 	if (self->computed[side] == NIL)
 		return hp_choose_supply(self->root, rel, hp_note(rel)->supply,
 								is_forced);
 	target = copy_pathtarget(rel->reltarget);
 	add_new_columns_to_pathtarget(target, self->computed[side]);
-	return hp_supply_tuples(self->root,
-							(Path *) create_projection_path(
-								self->root, rel, rel->cheapest_total_path,
-								set_pathtarget_cost_width(self->root, target)));
+	supply = hp_supply_tuples(
+		self->root, (Path *) create_projection_path(
+						self->root, rel, rel->cheapest_total_path,
+						set_pathtarget_cost_width(self->root, target)));
+	if (contain_subplans((Node *) extract_actual_clauses(self->keys, false)))
+		supply.cost -=
+			(1 - CHARGED_KEY_SHARE) * rel->rows *
+			(target->cost.per_tuple - rel->reltarget->cost.per_tuple);
+	return supply;
 }
 
 /* A later join may take its key from the inner side of a semijoin. */
