@@ -28,8 +28,8 @@ typedef struct HpStageTable
 	bool needs_null_keys;
 
 	/* These are the interpreter's to set. */
-	void *machine; /* from begin() to drop() */
 	uint32_t indexed_rows;
+	void *machine; /* from begin() to drop() */
 
 	size_t bytes; /* with its stage's scratch */
 } HpStageTable;
