@@ -580,6 +580,45 @@ SELECT * FROM exact($$SELECT d.k, count(f.id) FROM dims d LEFT JOIN facts f
 	ON f.k = d.k AND f.id > (SELECT count(*) * 1.5 FROM facts WHERE k > d.k) GROUP BY 1$$);
 SELECT * FROM exact($$SELECT count(*) FROM facts f JOIN dims d USING (k)
 	WHERE d.k <> 7 AND f.id > (SELECT 6000 / count(*) FROM facts WHERE k = d.k)$$);
+SELECT * FROM exact($$SELECT count(*) FROM facts f JOIN dims d USING (k)
+	WHERE d.v < (SELECT count(*) FROM dims WHERE k < f.id)$$);
+
+-- If it depends on equalities alone, it becomes a join with all of its groups.
+SELECT c, x.* FROM unnest(ARRAY[
+	'f.price < (SELECT 0.2 * avg(price) FROM facts WHERE k = f.k)',
+	'(SELECT max(d.price) FROM dims d WHERE f.k = d.k) * 50 > f.price',
+	'f.id = (SELECT min(id) FROM facts WHERE word = f.word AND small = f.small AND day > date ''2000-01-01'' + interval ''1 month'')',
+	'f.id > (SELECT sum(v) FROM dims WHERE padded = f.padded) AND f.id < (SELECT max(id) FROM facts WHERE code = f.code)',
+	'f.id < (SELECT sum(g.id) FROM facts g JOIN dims d USING (k) WHERE d.price = f.price)',
+	'f.k IN (SELECT k FROM dims d WHERE v < (SELECT avg(small) FROM facts WHERE k = d.k))']) c,
+	exact(format('SELECT f.id FROM facts f WHERE f.id %% 7 = 1 AND %s', c)) x;
+SELECT * FROM exact($$SELECT d.k, e.k FROM dims d FULL JOIN dims e ON d.k = e.v
+	WHERE d.v < (SELECT max(small) FROM facts WHERE k = e.k)$$);
+
+-- These must not: a row with no group counts, groups are not what is equal, or another's may fail.
+SELECT c, x.verdict, x.nodes ~ 'Join' FROM unnest(ARRAY[
+	'd.v >= (SELECT count(*) FROM facts WHERE k = d.k)',
+	'd.v >= (SELECT coalesce(max(small), 0) FROM facts WHERE k = d.k)',
+	'd.v IS DISTINCT FROM (SELECT max(small) FROM facts WHERE k = d.k)',
+	'd.v = 6 OR d.v < (SELECT max(small) FROM facts WHERE k = d.k)',
+	'd.v < (SELECT max(small) + d.v FROM facts WHERE k = d.k)',
+	'd.v < (SELECT max(small) FROM facts WHERE k = d.k AND id > d.v)',
+	'd.v < (SELECT max(small) FROM facts WHERE k = d.k HAVING min(id) > 5)',
+	'd.v < (SELECT max(id) FROM facts WHERE word = d.word COLLATE folded)',
+	'd.v > 0 AND d.v < (SELECT sum(id / divisor) FROM facts WHERE divisor = d.v)']) c,
+	exact(format('SELECT d.k FROM dims d WHERE %s', c)) x;
+
+-- A cursor on one table can say where it stands.
+BEGIN;
+SET LOCAL hashpart.enable_join = force;
+SET LOCAL hashpart.enable_agg = force;
+DECLARE scanning CURSOR FOR SELECT id FROM facts WHERE id % 3000 = 107;
+DECLARE comparing CURSOR FOR SELECT id FROM facts f WHERE id = 2951 AND id = (SELECT max(id) FROM facts WHERE k = f.k);
+FETCH scanning;
+FETCH comparing;
+UPDATE facts SET small = 9 WHERE CURRENT OF scanning RETURNING id;
+DELETE FROM facts WHERE CURRENT OF comparing RETURNING id;
+ROLLBACK;
 
 -- Tables that do not fit in memory are made in parts.  A GPU has a limit of its own.
 CREATE TABLE wide AS SELECT nullif(g, 5)::int8 * 1000003 AS k, g AS id, g % 7 AS v, g * 2 AS w FROM generate_series(1, 100000) g;

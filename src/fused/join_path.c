@@ -273,7 +273,10 @@ note_join(const Candidate *self, int built, HpSupply supply)
 	stock->jpath.joinrestrictinfo = self->extra->restrictlist;
 	stock->path_hashclauses = self->keys;
 	stock->inner_rows_total = self->rels[1]->rows;
-	stock->num_batches = 1;
+
+	/* With one batch, the outer side may return whole rows and compute nothing.
+	 */
+	stock->num_batches = self->computed[0] != NIL ? 2 : 1;
 	hp_note_path(HP_FUSED_JOIN, path, options, supply);
 }
 

@@ -20,6 +20,7 @@
 /* For each tuple of an input, besides its columns. */
 #define TUPLE_NS 20.0
 
+static planner_hook_type previous_planner_hook;
 static set_rel_pathlist_hook_type previous_rel_hook;
 static set_join_pathlist_hook_type previous_join_hook;
 static create_upper_paths_hook_type previous_upper_hook;
@@ -32,6 +33,16 @@ hp_fusion_obstacle(void)
 	if (!hp_engines_know_formats())
 		return "fused nodes need a 64-bit little-endian server with 8 kB pages";
 	return NULL;
+}
+
+static bool
+is_cursor_on_one_table(const PlannerInfo *root)
+{
+	if (root->parse->hasAggs || root->parse->groupClause != NIL ||
+		bms_membership(root->all_baserels) != BMS_SINGLETON)
+		return false;
+	return root->parent_root ? is_cursor_on_one_table(root->parent_root) :
+							   hp_note(root->parse)->is_cursor;
 }
 
 /* A fused node cannot recheck one row after a concurrent update. */
@@ -48,6 +59,9 @@ may_fuse(const PlannerInfo *root, RelOptInfo *rel)
 	if ((command != CMD_SELECT && command != CMD_INSERT) ||
 		root->rowMarks != NIL)
 		return hp_decline_rel(rel, "the statement locks or changes the rows");
+	if (is_cursor_on_one_table(root))
+		return hp_decline_rel(rel,
+							  "a cursor on one table may be used to change it");
 	if (!bms_is_empty(rel->lateral_relids))
 		return hp_decline_rel(rel, "it has a LATERAL reference");
 	return !IS_DUMMY_REL(rel);
@@ -163,6 +177,20 @@ hp_offer_path(RelOptInfo *rel, bool is_forced)
 	add_path(rel, memcpy(palloc(sizeof(CustomPath)), path, sizeof(CustomPath)));
 }
 
+/* For WHERE CURRENT OF, a cursor on one table must stay a stock scan of it. */
+static PlannedStmt *
+plan_query(Query *query, const char *text, int options,
+		   ParamListInfo parameters)
+{
+	planner_hook_type plan =
+		previous_planner_hook ? previous_planner_hook : standard_planner;
+
+	if (!(options & CURSOR_OPT_FAST_PLAN) || query->hasAggs)
+		return hp_plan_both_ways(plan, query, text, options, parameters);
+	hp_note(query)->is_cursor = true;
+	return plan(query, text, options, parameters);
+}
+
 static void
 add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index index,
 			  RangeTblEntry *rte)
@@ -205,4 +233,6 @@ hp_register_fused_paths(void)
 	set_join_pathlist_hook = add_join_paths;
 	previous_upper_hook = create_upper_paths_hook;
 	create_upper_paths_hook = add_upper_paths;
+	previous_planner_hook = planner_hook;
+	planner_hook = plan_query;
 }

@@ -9,7 +9,7 @@
 #ifndef HASHPART_FUSED_PATH_H
 #define HASHPART_FUSED_PATH_H
 
-#include "nodes/pathnodes.h"
+#include "optimizer/planner.h"
 
 #include "compile/expression.h"
 #include "fused/node.h"
@@ -29,6 +29,10 @@ typedef struct HpNote
 {
 	HpSupply supply;
 	const char *refusal; /* the latest reason for not having a path */
+
+	Bitmapset *long_columns; /* of a subquery: numerics that are not one word */
+
+	bool is_cursor; /* of a Query: one that does not aggregate */
 
 	bool is_rehearsed;
 	double work;		   /* of a condition, in ns a row */
@@ -111,9 +115,22 @@ extern double hp_rehearsed_work(const HpRehearsal *self);
 
 /* subplan.c */
 
+/* Or does it need a value from outside, other than these parameters? */
+extern bool hp_may_fail(Node *expression, List *parameters);
+
+/* Does it aggregate plain tables, with no groups, and so make one row? */
+extern bool hp_aggregates_tables(Query *query);
+
 /* Is it a scalar subquery that raises no error, whichever row it is run for? */
 extern bool hp_subplan_cannot_fail(const PlannerInfo *root,
 								   const SubPlan *subplan);
+
+/* decorrelate.c */
+
+/* Plan it as it is, and with its correlated aggregates as joins. */
+extern PlannedStmt *hp_plan_both_ways(planner_hook_type plan, Query *query,
+									  const char *text, int options,
+									  ParamListInfo parameters);
 
 /* cost.c; "work" is in ns of one thread */
 

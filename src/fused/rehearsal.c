@@ -57,6 +57,17 @@ has_few_values(PlannerInfo *root, Var *var)
 			entries <= Max(FEW_ENTRIES, rows / ROWS_PER_ENTRY));
 }
 
+static bool
+is_long_column(PlannerInfo *root, const Var *var)
+{
+	RelOptInfo *rel = (int) var->varno < root->simple_rel_array_size ?
+						  root->simple_rel_array[var->varno] :
+						  NULL;
+
+	return rel != NULL && rel->rtekind == RTE_SUBQUERY && var->varattno > 0 &&
+		   bms_is_member(var->varattno, hp_note(rel)->long_columns);
+}
+
 static HpValue *
 make_up_column(HpRehearsal *self, Expr *leaf)
 {
@@ -146,6 +157,9 @@ resolve(HpScope *scope, Expr *leaf)
 										   0, &(HpColumnSurvey){0}, NULL)};
 	else if (IsA(leaf, Aggref))
 		*column = (Column){leaf, make_up_aggregate(self, (Aggref *) leaf)};
+	else if (is_long_column(self->root, castNode(Var, leaf)))
+		*column =
+			(Column){leaf, hp_lengthen(scope->c, make_up_column(self, leaf))};
 	else
 		*column = (Column){leaf, make_up_column(self, leaf)};
 	self->columns = lappend(self->columns, column);

@@ -376,15 +376,18 @@ fused_subpath(const Path *path)
 												  NULL;
 }
 
-/* The query outside is rehearsed as if each numeric were one word. */
-static void
+/* Returns the numbers of those that are long numerics. */
+static Bitmapset *
 rehearse_outputs(HpRehearsal *inside, const Path *subpath)
 {
+	Bitmapset *long_columns = NULL;
 	ListCell *cell;
 
 	foreach(cell, subpath->pathtarget->exprs)
 		if (hp_is_long(hp_compile(&inside->scope, lfirst(cell))))
-			hp_refuse(inside->scope.c, "a subquery returns a quotient");
+			long_columns =
+				bms_add_member(long_columns, foreach_current_index(cell) + 1);
+	return long_columns;
 }
 
 void
@@ -404,7 +407,8 @@ hp_plan_subquery(PlannerInfo *root, RelOptInfo *rel)
 		inside = hp_rehearse(rel->subroot);
 		outside = hp_rehearse(root);
 		inside->takes_subplans = outside->takes_any_column = false;
-		rehearse_outputs(inside, lfirst_node(SubqueryScanPath, cell)->subpath);
+		hp_note(rel)->long_columns = rehearse_outputs(
+			inside, lfirst_node(SubqueryScanPath, cell)->subpath);
 		hp_rehearse_all(inside, hp_path_expressions(below));
 
 		supply = hp_note(below->path.parent)->supply;

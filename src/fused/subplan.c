@@ -35,6 +35,8 @@ operator_cannot_fail(Oid op, const List *arguments)
 
 	if (get_func_leakproof(get_opcode(op)))
 		return true;
+	if (hp_is_calendar_type(exprType(linitial(arguments))))
+		return hp_comparison_of(op) != 0;
 	return op < FirstGenbkiObjectId &&
 		   exprType(linitial(arguments)) == NUMERICOID &&
 		   (hp_comparison_of(op) != 0 || is_among(get_opname(op), names));
@@ -48,13 +50,14 @@ aggregate_cannot_fail(const Aggref *aggregate)
 	Oid type = aggregate->aggtype;
 
 	return aggregate->aggfnoid < FirstGenbkiObjectId &&
+		   aggregate->agglevelsup == 0 &&
 		   is_among(get_func_name(aggregate->aggfnoid), names) &&
 		   (type == NUMERICOID || hp_is_integer_type(type) ||
 			hp_is_calendar_type(type));
 }
 
 static bool
-node_cannot_fail(const Node *node, const SubPlan *subplan)
+node_cannot_fail(const Node *node, const List *parameters)
 {
 	const Param *param = (const Param *) node;
 	const ScalarArrayOpExpr *any = (const ScalarArrayOpExpr *) node;
@@ -66,16 +69,17 @@ node_cannot_fail(const Node *node, const SubPlan *subplan)
 		case T_JoinExpr:
 		case T_RangeTblRef:
 		case T_TargetEntry:
-		case T_Var:
 		case T_Const:
 		case T_RelabelType:
 		case T_BoolExpr:
 		case T_NullTest:
 		case T_CoalesceExpr:
 			return true;
+		case T_Var:
+			return ((const Var *) node)->varlevelsup == 0;
 		case T_Param:
 			return param->paramkind == PARAM_EXTERN ||
-				   list_member_int(subplan->parParam, param->paramid);
+				   list_member_int(parameters, param->paramid);
 		case T_OpExpr:
 			return operator_cannot_fail(((const OpExpr *) node)->opno,
 										((const OpExpr *) node)->args);
@@ -90,11 +94,12 @@ node_cannot_fail(const Node *node, const SubPlan *subplan)
 	}
 }
 
-static bool
-may_fail(Node *node, void *subplan)
+bool
+hp_may_fail(Node *node, List *parameters)
 {
-	return node != NULL && (!node_cannot_fail(node, subplan) ||
-							expression_tree_walker(node, may_fail, subplan));
+	return node != NULL &&
+		   (!node_cannot_fail(node, parameters) ||
+			expression_tree_walker(node, hp_may_fail, parameters));
 }
 
 /* A subquery that has been pulled up leaves an empty entry. */
@@ -117,19 +122,25 @@ reads_only_tables(const Query *query)
 }
 
 bool
+hp_aggregates_tables(Query *query)
+{
+	return query->hasAggs && query->groupClause == NIL &&
+		   query->groupingSets == NIL && query->limitCount == NULL &&
+		   query->limitOffset == NULL && query->cteList == NIL &&
+		   reads_only_tables(query) &&
+		   !contain_volatile_functions((Node *) query);
+}
+
+bool
 hp_subplan_cannot_fail(const PlannerInfo *root, const SubPlan *subplan)
 {
 	const PlannerInfo *subroot =
 		list_nth(root->glob->subroots, subplan->plan_id - 1);
 	Query *query = subroot->parse;
 
-	/* Aggregates without groups make exactly one row. */
-	return subplan->subLinkType == EXPR_SUBLINK && query->hasAggs &&
-		   query->groupClause == NIL && query->groupingSets == NIL &&
-		   query->limitCount == NULL && query->limitOffset == NULL &&
-		   query->cteList == NIL && reads_only_tables(query) &&
-		   !contain_volatile_functions((Node *) query) &&
-		   !may_fail((Node *) list_make4(subplan->args, query->targetList,
-										 query->jointree, query->havingQual),
-					 unconstify(SubPlan *, subplan));
+	return subplan->subLinkType == EXPR_SUBLINK &&
+		   hp_aggregates_tables(query) &&
+		   !hp_may_fail((Node *) list_make4(subplan->args, query->targetList,
+											query->jointree, query->havingQual),
+						subplan->parParam);
 }

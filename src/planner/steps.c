@@ -30,7 +30,9 @@
 
 /* An empty parameter list, by which the hooks know a query to be explained. */
 static ParamListInfoData explained;
-static PlannerInfo *explained_root;
+
+/* The query may be planned in more than one form. */
+static List *explained_roots;
 
 static create_upper_paths_hook_type previous_upper_hook;
 
@@ -41,7 +43,7 @@ catch_root(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 	if (previous_upper_hook != NULL)
 		previous_upper_hook(root, stage, input, output, extra);
 	if (root->glob->boundParams == &explained && root->parent_root == NULL)
-		explained_root = root;
+		explained_roots = list_append_unique_ptr(explained_roots, root);
 }
 
 /* The general join's notes, one for each of a relation's lists of paths. */
@@ -347,14 +349,17 @@ PlannedStmt *
 hp_plan_with_steps(Query *query, const char *text, List **steps)
 {
 	PlannedStmt *statement;
-	PlannerInfo *root;
+	PlannerInfo *root = NULL;
 	ListCell *subroot;
 	ListCell *subplan;
+	ListCell *cell;
 
-	explained_root = NULL;
+	explained_roots = NIL;
 	statement = pg_plan_query(query, text, CURSOR_OPT_PARALLEL_OK, &explained);
-	root = explained_root;
-	explained_root = NULL;
+	foreach(cell, explained_roots)
+		if (lfirst_node(PlannerInfo, cell)->glob->finalrtable ==
+			statement->rtable)
+			root = lfirst(cell);
 	if (root == NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("another library has planned the query"));

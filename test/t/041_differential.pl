@@ -30,6 +30,7 @@ my %LEAST_SHARE = (
 	'any other feature' => 0.35,
 	'extreme values' => 0.3,
 	'little memory' => 0,
+	'correlated aggregate' => 0.2,
 
 	# The scans beneath these are chosen by cost, and these tables are small.
 	'NOT IN' => 0.05,

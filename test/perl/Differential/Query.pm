@@ -20,6 +20,7 @@ our @EXPORT_OK = qw(random_query);
 # The most rows that a join aims at, and the most that it can be trusted to have
 my $JOIN_ROWS = 1500;
 my $MOST_ROWS = 50_000;
+my $CORRELATED_PAIRS = 1e6;
 
 # Of the query in the making
 my ($aliases, $with_extremes);
@@ -219,12 +220,29 @@ sub init_plan_test
 		  . clause('WHERE', maybe_predicate(0.5, $inner->{columns})) . ')');
 }
 
+# Stock PostgreSQL scans the inner table for each outer row.
+sub correlated_test
+{
+	my ($outer) = @_;
+	my $inner = table();
+	my ($keys) = join_conditions($outer, $inner);
+	my ($x, $y) = map { column($_->{columns}, 'integer numeric') } $outer, $inner;
+	my $value = pick('', '', '0.5 * ') . pick(qw(min max sum avg count)) . "($y->{sql})";
+
+	return init_plan_test($outer) if $outer->{rows} * $inner->{rows} > $CORRELATED_PAIRS;
+	return tag('correlated aggregate',
+		    "$x->{sql} " . pick(qw(< >= = <>)) . " (SELECT $value FROM $inner->{sql}"
+		  . clause('WHERE', @$keys, maybe_predicate(0.3, $inner->{columns})) . ')');
+}
+
 sub conditions
 {
 	my ($from) = @_;
 
 	return (maybe_predicate(0.65, $from->{columns}),
-		chance(0.2) ? weighted(5 => \&exists_test, 3 => \&in_test, 2 => \&init_plan_test)->($from) : ());
+		chance(0.22)
+		? weighted(5 => \&exists_test, 3 => \&in_test, 2 => \&init_plan_test, 1.5 => \&correlated_test)->($from)
+		: ());
 }
 
 # Aggregates.  Each takes a scope, and returns a call's value.
