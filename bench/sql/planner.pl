@@ -140,7 +140,7 @@ sub time_modes
 {
 	my ($title, $sql, $settings, @modes) = @_;
 	my %sessions =
-	  map { $_ => session(%$settings, 'hashpart.cache' => 'off', node_settings($_)) } @modes;
+	  map { $_ => session('hashpart.cache' => 'off', node_settings($_), %$settings) } @modes;
 	my (%ms, $expected);
 
 	Bench::Report::begin_case($title);
@@ -254,7 +254,7 @@ sub time_spilling
 		  time_modes(
 			"Spilling $rows rows a side (hashpart.work_mem $memory)",
 			'SELECT count(*), max(a.other - b.k) FROM spilled a JOIN spilled b ON a.k = b.other',
-			{ 'hashpart.work_mem' => $memory }, 'force');
+			{ 'hashpart.work_mem' => $memory, 'hashpart.enable_agg' => 'off' }, 'force');
 	}
 	sql('DROP TABLE spilled');
 

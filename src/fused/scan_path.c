@@ -39,6 +39,12 @@
 #define VARLENA_FIELD_COST 1.0
 #define VARLENA_BYTE_COST 0.05
 
+/* Fused joins double the time to plan, so past this they need cached tables. */
+#define MAX_UNCACHED_TABLES 8
+
+#define NOT_CACHED                                                             \
+	"its columns are not cached for this hashpart.engine: see hashpart_cache()"
+
 typedef struct Candidate
 {
 	PlannerInfo *root;
@@ -331,6 +337,13 @@ hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 	self.parent = table_open(rte->relid, NoLock);
 	are_heaps = add_tables(&self, rel->relid, rel) && self.paths != NIL;
 	table_close(self.parent, NoLock);
+	if (!self.has_cached && hp_enable_agg != HP_JOIN_FORCE &&
+		bms_num_members(root->all_baserels) > MAX_UNCACHED_TABLES)
+	{
+		hp_decline_rel(rel, NOT_CACHED);
+		return;
+	}
+
 	supply = (HpSupply){.cost = hp_input_cost() +
 								rehearse_conditions(rehearsal, rel, self.rows) +
 								patching_cost(&self, rel),
@@ -356,9 +369,7 @@ hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 	if (self.has_cached)
 		hp_offer_path(rel, false);
 	else
-		hp_decline_rel(
-			rel,
-			"its columns are not cached for this hashpart.engine: see hashpart_cache()");
+		hp_decline_rel(rel, NOT_CACHED);
 }
 
 /* The fused path beneath a subquery's, or NULL. */
