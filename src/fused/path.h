@@ -116,7 +116,7 @@ extern double hp_rehearsed_work(const HpRehearsal *self);
 /* subplan.c */
 
 /* Or does it need a value from outside, other than these parameters? */
-extern bool hp_may_fail(Node *expression, List *parameters);
+extern bool hp_may_fail(Node *node, List *parameters);
 
 /* Does it aggregate plain tables, with no groups, and so make one row? */
 extern bool hp_aggregates_tables(Query *query);
