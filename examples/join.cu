@@ -9,6 +9,7 @@
  */
 #include <cstdio>
 #include <cstdlib>
+#include <vector>
 
 #include <hashpart_device.h>
 
@@ -81,15 +82,29 @@ allocate(size_t count)
 {
 	T *memory;
 
-	check(cudaMallocManaged(&memory, count * sizeof(T)));
+	check(cudaMalloc(&memory, count * sizeof(T)));
 	return memory;
 }
 
-/* Row i has the key i % distinct and the value i % 100. */
+/* A column on the device, in which row i holds i % period. */
+template <typename T>
+T *
+periodic_column(uint32_t rows, uint32_t period)
+{
+	std::vector<T> host(rows);
+	T *column = allocate<T>(rows);
+
+	for (uint32_t i = 0; i < rows; i++)
+		host[i] = i % period;
+	check(cudaMemcpy(column, host.data(), rows * sizeof(T), cudaMemcpyDefault));
+	return column;
+}
+
 Side
 partitioned_side(uint32_t rows, uint32_t distinct)
 {
-	Side in = {allocate<int64_t>(rows), allocate<uint32_t>(rows), nullptr};
+	Side in = {periodic_column<int64_t>(rows, distinct),
+			   periodic_column<uint32_t>(rows, 100), nullptr};
 	Side out = {allocate<int64_t>(rows), allocate<uint32_t>(rows),
 				allocate<uint64_t>(PARTITIONS + 1)};
 	hashpart_column values = {in.values, out.values, sizeof(uint32_t)};
@@ -102,11 +117,6 @@ partitioned_side(uint32_t rows, uint32_t distinct)
 			fail(hashpart_message());
 	};
 
-	for (uint32_t i = 0; i < rows; i++)
-	{
-		in.keys[i] = i % distinct;
-		in.values[i] = i % 100;
-	}
 	partition(); /* only measures */
 	gpu.scratch = allocate<char>(gpu.scratch_size);
 	gpu.measure = 0;
@@ -121,11 +131,12 @@ main()
 	Side left = partitioned_side(LEFT_ROWS, LEFT_ROWS);
 	Side right = partitioned_side(RIGHT_ROWS, 1500000);
 	Sum *total = allocate<Sum>(1);
+	Sum answer;
 
-	*total = 0;
+	check(cudaMemset(total, 0, sizeof(Sum)));
 	join_partition<<<PARTITIONS, 256>>>(left, right, total);
 	check(cudaGetLastError());
-	check(cudaDeviceSynchronize());
-	printf("%llu\n", *total);
+	check(cudaMemcpy(&answer, total, sizeof(Sum), cudaMemcpyDefault));
+	printf("%llu\n", answer);
 	return EXIT_SUCCESS;
 }
