@@ -163,11 +163,17 @@ hp_service_is_ready(void)
 	return attach_state() && state->service_is_ready;
 }
 
+/* A backend may hear from a new service before the supervisor does. */
 void
 hp_service_set_ready(bool is_ready)
 {
-	if (attach_state())
-		state->service_is_ready = is_ready;
+	if (!attach_state())
+		return;
+	SpinLockAcquire(&state->mutex);
+	state->service_is_ready = is_ready;
+	if (is_ready)
+		state->failed_at = 0;
+	SpinLockRelease(&state->mutex);
 }
 
 void

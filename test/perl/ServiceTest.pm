@@ -12,8 +12,8 @@ use PostgreSQL::Test::Utils;
 use Time::HiRes qw(sleep time);
 
 our @EXPORT_OK = qw(await await_end await_sleep backend_waits begin fault finish
-  has_ended logged occurrences processes_of reload resources run service_pid
-  start_server status supervisor_pid with_timeout);
+  has_ended logged occurrences proc_file processes_of reload resources run
+  service_pid start_server status supervisor_pid with_timeout);
 
 my $node;
 

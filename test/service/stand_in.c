@@ -8,11 +8,12 @@
  * working directory, which is the data directory:
  *
  *		open	the device cannot be opened
+ *		slow	opening it does not end; the file "hanging" appears meanwhile
  *		full	device memory cannot be had
  *		pin		host memory cannot be pinned
  *		error	a job, a pipeline or a program fails
  *		crash	the service dies in a job
- *		hang	a job does not end; the file "hanging" appears meanwhile
+ *		hang	a job does not end, likewise
  *
  * The last three spare the job with which the service starts.
  */
@@ -44,6 +45,17 @@ fault_is_on(const char *file)
 	return access(file, F_OK) == 0;
 }
 
+static void
+hang_while(const char *file)
+{
+	if (!fault_is_on(file))
+		return;
+	close(creat("hanging", 0600));
+	while (fault_is_on(file))
+		poll(NULL, 0, 10);
+	unlink("hanging");
+}
+
 static void *
 allocate(size_t size)
 {
@@ -60,13 +72,7 @@ inject_faults(void)
 		return;
 	if (fault_is_on("fault.crash"))
 		raise(SIGKILL);
-	if (fault_is_on("fault.hang"))
-	{
-		close(creat("hanging", 0600));
-		while (fault_is_on("fault.hang"))
-			poll(NULL, 0, 10);
-		unlink("hanging");
-	}
+	hang_while("fault.hang");
 	if (fault_is_on("fault.error"))
 		failure = "injected fault: illegal memory access";
 }
@@ -111,6 +117,7 @@ finish(void)
 bool
 hp_device_open(int number, HpDevice *device, HpText *reason)
 {
+	hang_while("fault.slow");
 	if (fault_is_on("fault.open"))
 		return hp_fail(reason, "injected fault: no driver");
 	if (number >= NUM_DEVICES)

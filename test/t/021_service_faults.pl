@@ -6,7 +6,8 @@ use warnings;
 use Test::More;
 
 use ServiceTest qw(await await_end await_sleep backend_waits begin fault finish
-  logged occurrences reload run service_pid start_server status supervisor_pid);
+  logged occurrences proc_file processes_of reload run service_pid start_server
+  status supervisor_pid);
 
 my $MB = 1024 * 1024;
 my $AUTO = 'SET hashpart.engine = debug_auto_gpu';
@@ -63,6 +64,24 @@ for my $case (
 	fault($name, 0);
 	is(run('SELECT try()', $AUTO, 'SELECT try()'),
 		"gpu\ngpu", "$name: gpu tries again at once, and auto learns of it");
+}
+
+{
+	stop_service();
+	fault('open', 1);
+	like(run('SELECT try()'), qr/no driver/, 'a start fails');
+	fault('open', 0);
+	fault('slow', 1);
+	my $session = begin('SELECT try()', $AUTO, 'SELECT try()');
+	await(sub { -e $node->data_dir . '/hanging' });
+	my @supervisor =
+	  grep { proc_file($_, 'cmdline') =~ /GPU supervisor/ } processes_of($node);
+
+	kill('STOP', @supervisor) or die 'there is no supervisor';
+	fault('slow', 0);
+	is(finish($session), "gpu\ngpu",
+		'... and auto learns of the next, even before the supervisor does');
+	kill 'CONT', @supervisor;
 }
 
 for my $case (
