@@ -33,6 +33,9 @@ namespace cg = cooperative_groups;
 
 constexpr uint32_t WARP_LANES = 32;
 
+/* What only makes a table faster may take this share of a run's memory. */
+constexpr uint64_t SPARE_MEMORY_DIVISOR = 16;
+
 /* Thrown once the run has its verdict. */
 struct Stopped
 {

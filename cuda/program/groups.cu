@@ -12,7 +12,6 @@ namespace
 /* All copies together should stay in the device's cache. */
 constexpr uint64_t MAX_COPIES = 2048;
 constexpr uint64_t BYTES_FOR_COPIES = 4 << 20;
-constexpr uint64_t SPARE_MEMORY_DIVISOR = 16;
 
 void
 add_whole_domain(Groups &view, Rows &rows)

@@ -16,9 +16,6 @@ constexpr uint64_t HASHED_SLOTS_PER_ROW = 2;
 constexpr uint64_t CLOSE_SLOTS_PER_ROW = 64;
 constexpr uint64_t FEW_SLOTS = 1 << 20;
 
-/* Slots that hashing would not need may take so small a share of memory. */
-constexpr uint64_t SPARE_MEMORY_DIVISOR = 16;
-
 /* The lowest key, and the highest. */
 std::vector<int64_t>
 find_range(const Rows &rows, Search search)

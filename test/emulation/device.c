@@ -6,8 +6,6 @@
 
 #include "test/engine/program_case.h"
 
-const bool device_is_emulated = true;
-
 static void
 copy(void *to, const void *from, size_t size)
 {

@@ -49,6 +49,9 @@ extern HpProgramInput random_input(Random *random, Heap *heap,
 extern HpProgram random_program(Random *random, Heap *heap,
 								const HpProgramInput *inputs, int mutations);
 
+/* Are its rows the same on any processor, and in any order of work? */
+extern bool stage_is_determinate(const HpStage *stage);
+
 /* program_digest.c */
 
 /* Has a run that came to its end had only one right result? */
@@ -58,8 +61,6 @@ extern bool run_is_determinate(const HpProgramRun *run);
 extern uint64_t digest_run(const HpProgramRun *run, const char *result);
 
 /* test/emulation/device.c, or test/gpu/program_device.c */
-
-extern const bool device_is_emulated;
 
 /* Only its memory is used.  If there is none, the test ends here. */
 extern const HpEngine *open_device(void);

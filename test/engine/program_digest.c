@@ -8,19 +8,6 @@
 #define MAX_DOMAIN_WITH_GAPS 128
 
 static bool
-term_is_determinate(const HpStage *stage, const HpTerm *term)
-{
-	/*
-	 * Processors differ in which NaN they give, and the fuzzer reads its bits.
-	 */
-	if (term->op >= HP_OP_FLOAT_ADD && term->op <= HP_OP_ROUND_TO_FLOAT4)
-		return device_is_emulated;
-	return term->op != HP_OP_FIELD || term->b == 0 ||
-		   (stage->steps[term->b - 1].kind != HP_STEP_SEMI &&
-			stage->steps[term->b - 1].kind != HP_STEP_MARK);
-}
-
-static bool
 has_gaps(const HpProgramRun *run, const HpStageHeader *header)
 {
 	if (header->sink != HP_SINK_GROUPS ||
@@ -40,14 +27,9 @@ run_is_determinate(const HpProgramRun *run)
 	{
 		const HpStage *stage = &run->program->stages[number];
 
-		is_determinate &= stage->header.best == 0 &&
+		is_determinate &= stage_is_determinate(stage) &&
 						  run->figures[number].parts == 1 &&
 						  !has_gaps(run, &stage->header);
-		for (uint32_t i = 0; i < stage->header.nterms; i++)
-			is_determinate &= term_is_determinate(stage, &stage->terms[i]);
-		for (uint32_t i = 0; i < stage->header.noutputs; i++)
-			is_determinate &= stage->outputs[i].role != HP_ROLE_ANY &&
-							  stage->outputs[i].role != HP_ROLE_FLOAT_SUM;
 	}
 	return is_determinate;
 }

@@ -22,7 +22,7 @@
 #include "cuda/program/gpu_program.h"
 #include "program_case.h"
 
-#define DEFAULT_PROGRAMS 2000
+#define DEFAULT_PROGRAMS 4000
 #define PROGRAMS_PER_INPUTS 40
 #define MAX_THREADS 3
 #define PATIENCE_SECONDS 180
@@ -53,6 +53,7 @@ typedef struct Outcome
 	HpVerdict verdict;
 	bool is_determinate;
 	uint64_t digest;
+	const HpStageFigures *figures;
 } Outcome;
 
 typedef struct Inputs
@@ -196,16 +197,17 @@ cover_term(Coverage *coverage, const HpStage *stage, uint32_t number)
 }
 
 static void
-add_coverage(Coverage *coverage, const HpProgramRun *run)
+add_coverage(Coverage *coverage, const HpProgram *program,
+			 const HpStageFigures *figures)
 {
-	for (uint32_t number = 0; number < run->program->nstages; number++)
+	for (uint32_t number = 0; number < program->nstages; number++)
 	{
-		const HpStage *stage = &run->program->stages[number];
+		const HpStage *stage = &program->stages[number];
 
 		for (uint32_t i = 0; i < stage->header.nsteps; i++)
 			coverage->steps[stage->steps[i].kind] |=
-				run->figures[number].rows[i + 1] > 0;
-		if (run->figures[number].rows[stage->header.nsteps] == 0)
+				figures[number].rows[i + 1] > 0;
+		if (figures[number].rows[stage->header.nsteps] == 0)
 			continue;
 		for (uint32_t i = 0; i < stage->header.noutputs; i++)
 		{
@@ -238,18 +240,20 @@ run_program(const HpInterpreter *interpreter, Random *random, Heap *heap,
 		.caller = &caller,
 		.figures =
 			heap_copy(heap, NULL, program->nstages * sizeof(HpStageFigures))};
-	Outcome outcome = {0};
+	Outcome outcome = {.figures = run.figures};
 
 	allocations_until_failure =
 		one_in(random, 8) ? (long) random_below(random, 50) : 0;
 	outcome.verdict = hp_run_program(&run);
-	require(outcome.verdict <= HP_VERDICT_STOPPED,
-			"the verdict is an ordinary one");
+	if (outcome.verdict == HP_VERDICT_BROKEN)
+		fprintf(stderr, "# %s\n", run.failure);
+	require(outcome.verdict != HP_VERDICT_BROKEN, "the device works");
+	require(outcome.verdict != HP_VERDICT_TOO_WIDE, "the rows fit the device");
 	coverage->verdicts[outcome.verdict] = true;
 	if (outcome.verdict == HP_VERDICT_DONE)
 	{
 		check_result(&run, &caller);
-		add_coverage(coverage, &run);
+		add_coverage(coverage, program, run.figures);
 		outcome.is_determinate = run_is_determinate(&run);
 		outcome.digest = digest_run(&run, caller.result);
 	}
@@ -354,6 +358,7 @@ main(void)
 	Inputs inputs = {0};
 	Coverage on_cpu = {0};
 	Coverage on_gpu = {0};
+	Coverage on_both = {0};
 	uint64_t accepted = 0;
 	uint64_t done = 0;
 	uint64_t compared = 0;
@@ -392,6 +397,8 @@ main(void)
 
 			require(!are_comparable || cpu.digest == gpu.digest,
 					"the interpreters agree");
+			if (are_comparable)
+				add_coverage(&on_both, &program, gpu.figures);
 			accepted++;
 			done += cpu.verdict == HP_VERDICT_DONE;
 			compared += are_comparable;
@@ -400,14 +407,16 @@ main(void)
 	}
 	drop_inputs(&inputs);
 
-	printf("1..11\n# of %" PRIu64 " programs, %" PRIu64
+	printf("1..12\n# of %" PRIu64 " programs, %" PRIu64
 		   " were accepted, %" PRIu64 " ran to their end and %" PRIu64
 		   " were compared\n",
 		   count, accepted, done, compared);
 	report(accepted > count / 3 && accepted < count,
 		   "a fair share is accepted, and not all");
 	report(done > accepted / 4, "a fair share of those runs to its end");
-	report(compared > done / 20, "a fair share of those is compared");
+	report(compared > done / 8, "a fair share of those is compared");
+	report_coverage(on_both.steps, LENGTH(on_both.steps),
+					"every kind of step has been compared");
 	report_all_coverage(&on_cpu);
 	report_all_coverage(&on_gpu);
 	return EXIT_SUCCESS;

@@ -34,8 +34,10 @@ typedef struct Maker
 	HpStage stages[MAX_STAGES + 1];
 	Parts all_parts[MAX_STAGES];
 	int64_t pool[POOL_WORDS];
+	bool stays_determinate; /* chance alone leaves few to compare */
 
 	/* Of the stage that is growing */
+	const HpStage *stage;
 	HpStageHeader *header;
 	Parts *parts;
 } Maker;
@@ -46,11 +48,36 @@ below(Maker *self, uint64_t limit)
 	return random_below(self->random, limit);
 }
 
+static bool
+term_is_determinate(const HpStage *stage, const HpTerm *term)
+{
+	/* Processors differ in which NaN they give, and programs read its bits. */
+	if (term->op >= HP_OP_FLOAT_ADD && term->op <= HP_OP_ROUND_TO_FLOAT4)
+		return false;
+	return term->op != HP_OP_FIELD || term->b == 0 ||
+		   (stage->steps[term->b - 1].kind != HP_STEP_SEMI &&
+			stage->steps[term->b - 1].kind != HP_STEP_MARK);
+}
+
+bool
+stage_is_determinate(const HpStage *stage)
+{
+	bool is_determinate = stage->header.best == 0;
+
+	for (uint32_t i = 0; i < stage->header.nterms; i++)
+		is_determinate &= term_is_determinate(stage, &stage->terms[i]);
+	for (uint32_t i = 0; i < stage->header.noutputs; i++)
+		is_determinate &= stage->outputs[i].role != HP_ROLE_ANY &&
+						  stage->outputs[i].role != HP_ROLE_FLOAT_SUM;
+	return is_determinate;
+}
+
 /* The stage after the growing one is empty, and lets that have any sink. */
 static bool
 is_sound(const Maker *self)
 {
-	return hp_program_is_sound(&self->program, self->inputs, CASE_INPUTS);
+	return hp_program_is_sound(&self->program, self->inputs, CASE_INPUTS) &&
+		   (!self->stays_determinate || stage_is_determinate(self->stage));
 }
 
 static void
@@ -259,6 +286,7 @@ add_stage(Maker *self, uint32_t number, bool is_last)
 	HpStage *stage = &self->stages[number];
 
 	self->program.nstages = number + 2;
+	self->stage = stage;
 	self->header = &stage->header;
 	self->parts = &self->all_parts[number];
 	*stage = (HpStage){.header = {.takes_stage = below(self, 3) > 0,
@@ -341,6 +369,7 @@ random_program(Random *random, Heap *heap, const HpProgramInput *inputs,
 
 	self->random = random;
 	self->inputs = inputs;
+	self->stays_determinate = one_in(random, 2);
 	self->program.stages = self->stages;
 	fill_pool(self);
 	for (uint32_t i = 0; i < nstages; i++)

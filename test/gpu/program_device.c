@@ -8,8 +8,6 @@
 #include "cuda/gpu.h"
 #include "test/engine/program_case.h"
 
-const bool device_is_emulated = false;
-
 const HpEngine *
 open_device(void)
 {
