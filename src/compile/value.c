@@ -81,8 +81,7 @@ data_of(Datum datum)
 	return hp_bytes(VARDATA_ANY(varlena), VARSIZE_ANY_EXHDR(varlena));
 }
 
-/* Its word has no zeroes at the end, of which one such as 5 / 100.0 has many.
- */
+/* Its word drops the last zeroes, of which 5 / 100.0 has many. */
 static HpValue *
 numeric_constant(HpCompiler *c, Datum datum)
 {

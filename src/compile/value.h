@@ -13,8 +13,7 @@ typedef enum HpForm
 	HP_FORM_FLOAT,	 /* a double, for float4 too */
 	HP_FORM_NUMERIC, /* times 10^scale */
 	HP_FORM_LONG,	 /* a numeric in limbs */
-	HP_FORM_AVERAGE, /* a sum in either form, which PostgreSQL is yet to divide
-					  */
+	HP_FORM_AVERAGE, /* a sum in either form, yet to be divided */
 	HP_FORM_TEXT,	 /* a varlena's data */
 	HP_FORM_LISTED,	 /* a text's number in a list */
 	HP_FORM_DIGITS,	 /* a numeric as it is stored; "scale" is the highest */

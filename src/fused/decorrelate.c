@@ -70,10 +70,13 @@ reads_cached_table(const Query *query)
 	foreach(cell, query->rtable)
 	{
 		const RangeTblEntry *rte = lfirst(cell);
-		List *tables = rte->rtekind == RTE_RELATION ?
-						   find_all_inheritors(rte->relid, NoLock, NULL) :
-						   NIL;
+		List *tables;
 
+		if (rte->rtekind != RTE_RELATION)
+			continue;
+		tables = rte->inh ?
+					 find_all_inheritors(rte->relid, rte->rellockmode, NULL) :
+					 list_make1_oid(rte->relid);
 		for (int i = 0; i < list_length(tables); i++)
 			for (HpLocation location = 0; location < HP_NUM_LOCATIONS;
 				 location++)

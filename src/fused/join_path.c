@@ -274,8 +274,7 @@ note_join(const Candidate *self, int built, HpSupply supply)
 	stock->path_hashclauses = self->keys;
 	stock->inner_rows_total = self->rels[1]->rows;
 
-	/* With one batch, the outer side may return whole rows and compute nothing.
-	 */
+	/* With one batch, the outer side may return its rows uncomputed. */
 	stock->num_batches = self->computed[0] != NIL ? 2 : 1;
 	hp_note_path(HP_FUSED_JOIN, path, options, supply);
 }
