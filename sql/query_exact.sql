@@ -242,6 +242,12 @@ SELECT * FROM exact($$SELECT k, count(*) FILTER (WHERE word = 'w1'), sum(price) 
 SELECT * FROM exact('SELECT small, count(DISTINCT k), count(DISTINCT word), count(DISTINCT padded), count(k) FROM facts GROUP BY small');
 SELECT * FROM exact('SELECT count(DISTINCT k) FILTER (WHERE small = 1), count(DISTINCT k) FROM facts');
 SELECT * FROM exact('SELECT small, sum(DISTINCT k), avg(DISTINCT k), max(DISTINCT k) FROM facts GROUP BY small');
+SELECT * FROM exact($$SELECT word, count(DISTINCT digest), sum(DISTINCT price), min(DISTINCT code), count(DISTINCT nothing),
+	count(*), sum(id), avg(price), max(day), min(nothing), sum(k) FILTER (WHERE small = 2) FROM facts GROUP BY word$$);
+SELECT * FROM exact('SELECT count(DISTINCT k), count(DISTINCT v), count(*), sum(price) FROM empty');
+SELECT * FROM exact('SELECT v, count(DISTINCT f.k), count(DISTINCT d.word), count(*) FROM facts f FULL JOIN dims d USING (k) GROUP BY v');
+SELECT * FROM exact('SELECT count(DISTINCT k), count(DISTINCT id / divisor) FROM facts');
+SELECT * FROM exact('SELECT count(DISTINCT k), count(DISTINCT id / divisor) FILTER (WHERE divisor > 0) FROM facts');
 SELECT * FROM exact('SELECT count(DISTINCT twin_floats), count(DISTINCT twin_numerics) FROM numbers');
 SELECT * FROM exact('SELECT k, sum(price ORDER BY id DESC), array_agg(id ORDER BY digest) FROM facts GROUP BY k');
 SELECT * FROM exact($$SELECT small, count(1), count(NULL), sum(2), sum(1.50), avg(3), min('a'::text), count(DISTINCT 1) FROM facts GROUP BY small$$);

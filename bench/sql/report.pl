@@ -147,4 +147,6 @@ for my $case (
 		FROM (SELECT count(*) AS n, sum(v) AS total FROM grouped GROUP BY $key) g
 		SQL
 }
+time_report("Two DISTINCTs in 100 groups ($rows rows)",
+	'SELECT hundred, count(DISTINCT myriad), count(DISTINCT many), sum(v) FROM grouped GROUP BY 1', 'grouped');
 release_tables('grouped');

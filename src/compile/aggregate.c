@@ -4,6 +4,8 @@
  *
  * FILTER makes an argument NULL, and every aggregate here skips NULLs.  With a
  * DISTINCT there are two groupings, and the other aggregates go through both.
+ * With several, each takes its argument from another copy of a row, so the
+ *first grouping has the sum of their groups and not the product.
  */
 #include "postgres.h"
 
@@ -64,33 +66,89 @@ is_simple(const Aggref *aggregate)
 		   list_length(aggregate->args) == !aggregate->aggstar;
 }
 
-HpAggregation *
-hp_aggregation_begin(HpScope *input, HpDraft *stage, List *keys, bool is_total,
-					 List *expressions, double rows)
+/* Its place in the list, or -1. */
+static int
+find_distinct(List *distincts, const Aggref *aggregate)
 {
-	HpAggregation *self = palloc0(sizeof(HpAggregation));
-	HpGroupKey *key = palloc(sizeof(HpGroupKey));
 	ListCell *cell;
 
-	self->input = input;
+	foreach(cell, distincts)
+		if (equal(lfirst_node(Aggref, cell)->args, aggregate->args) &&
+			equal(lfirst_node(Aggref, cell)->aggfilter, aggregate->aggfilter))
+			return foreach_current_index(cell);
+	return -1;
+}
+
+List *
+hp_find_distincts(List *expressions)
+{
+	List *distincts = NIL;
+	ListCell *cell;
+
 	foreach(cell,
 			pull_var_clause((Node *) expressions,
 							PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
 		if (IsA(lfirst(cell), Aggref) && is_simple(lfirst(cell)) &&
-			lfirst_node(Aggref, cell)->aggdistinct != NIL)
-			self->distinct = lfirst(cell);
+			lfirst_node(Aggref, cell)->aggdistinct != NIL &&
+			find_distinct(distincts, lfirst(cell)) < 0)
+			distincts = lappend(distincts, lfirst(cell));
+	return distincts;
+}
 
-	if (self->distinct != NULL)
+/* It is NULL in the other copies of a row. */
+static HpValue *
+argument_in_copy(const HpAggregation *self, const Aggref *aggregate, int copy)
+{
+	HpCompiler *c = self->input->c;
+	HpValue *value = argument_of(self->input, aggregate);
+
+	if (self->copy == NULL)
+		return value;
+	return hp_choose_value(c, hp_between(c, self->copy, copy, copy), value,
+						   hp_null_value(c, value->type));
+}
+
+HpAggregation *
+hp_aggregation_begin(HpScope *input, HpDraft *stage, List *keys, bool is_total,
+					 List *distincts, HpWord *copy, double rows)
+{
+	HpAggregation *self = palloc(sizeof(HpAggregation));
+	List *first_keys = list_copy(keys);
+	ListCell *cell;
+
+	Assert((copy != NULL) == (list_length(distincts) > 1));
+	*self = (HpAggregation){input, .distincts = distincts, .copy = copy};
+	foreach(cell, distincts)
 	{
-		*key = (HpGroupKey){argument_of(input, self->distinct),
-							self->distinct->inputcollid};
-		self->distinct_groups = hp_group(
-			input->c, stage, lappend(list_copy(keys), key), false, rows);
+		HpGroupKey *key = palloc(sizeof(HpGroupKey));
+
+		*key = (HpGroupKey){
+			argument_in_copy(self, lfirst(cell), foreach_current_index(cell)),
+			lfirst_node(Aggref, cell)->inputcollid};
+		first_keys = lappend(first_keys, key);
+	}
+	if (distincts != NIL)
+	{
+		self->distinct_groups =
+			hp_group(input->c, stage, first_keys, false, rows);
 		stage = self->distinct_groups->reader;
-		keys = list_delete_last(list_copy(self->distinct_groups->keys));
+		keys = list_truncate(list_copy(self->distinct_groups->keys),
+							 list_length(keys));
 	}
 	self->groups = hp_group(input->c, stage, keys, is_total, rows);
 	return self;
+}
+
+/* As the first grouping returns it. */
+static HpValue *
+distinct_argument(const HpAggregation *self, const Aggref *aggregate)
+{
+	int place = find_distinct(self->distincts, aggregate);
+
+	Assert(place >= 0);
+	return ((HpGroupKey *) list_nth(self->distinct_groups->keys,
+									list_length(self->groups->keys) + place))
+		->value;
 }
 
 /* The low half, if it is a wide sum. */
@@ -327,14 +385,8 @@ hp_aggregate(HpAggregation *self, const Aggref *aggregate)
 
 	if (!is_simple(aggregate))
 		return NULL;
-	if (!call.is_distinct)
-		call.argument = argument_of(self->input, aggregate);
-	else if (equal(aggregate->args, self->distinct->args) &&
-			 equal(aggregate->aggfilter, self->distinct->aggfilter))
-		call.argument =
-			((HpGroupKey *) llast(self->distinct_groups->keys))->value;
-	else
-		hp_refuse(c, "DISTINCT of more than one argument is not supported");
+	call.argument = call.is_distinct ? distinct_argument(self, aggregate) :
+									   argument_in_copy(self, aggregate, 0);
 	if (c->refusal != NULL)
 		return NULL;
 
@@ -345,10 +397,10 @@ hp_aggregate(HpAggregation *self, const Aggref *aggregate)
 							aggregate->inputcollid);
 
 	/* Under a DISTINCT, the first grouping's sums of limbs would overflow. */
-	call.argument =
-		hp_is_long(call.argument) && !is_min && !is_max && !self->distinct ?
-			hp_lengthen(c, call.argument) :
-			hp_plain(c, call.argument);
+	call.argument = hp_is_long(call.argument) && !is_min && !is_max &&
+							self->distincts == NIL ?
+						hp_lengthen(c, call.argument) :
+						hp_plain(c, call.argument);
 	if (is_min || is_max)
 		return extreme_value(&call, is_min ? HP_ROLE_MIN : HP_ROLE_MAX);
 	if (strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0)

@@ -13,15 +13,24 @@ typedef struct HpAggregation
 	HpScope *input;
 	HpGroups *groups;
 
-	/* For DISTINCT, rows are first grouped by its argument too.  Or NULL. */
-	HpGroups *distinct_groups;
-	const Aggref *distinct;
+	/* Rows are first grouped by the arguments of these too. */
+	List *distincts;
+	HpGroups *distinct_groups; /* NULL if there are none */
+	HpWord *copy;
 } HpAggregation;
 
-/* The expressions have all of the Aggrefs that will be asked for. */
+/* One Aggref for each argument, with its FILTER, that has a DISTINCT. */
+extern List *hp_find_distincts(List *expressions);
+
+/*
+ * "distincts" are those of all Aggrefs that will be asked for.  With several,
+ * the stage has each row as many times, and "copy" numbers those from 0.
+ * Otherwise that is NULL.
+ */
 extern HpAggregation *hp_aggregation_begin(HpScope *input, HpDraft *stage,
 										   List *keys, bool is_total,
-										   List *expressions, double rows);
+										   List *distincts, HpWord *copy,
+										   double rows);
 
 /* NULL if a program cannot do it. */
 extern HpValue *hp_aggregate(HpAggregation *self, const Aggref *aggregate);

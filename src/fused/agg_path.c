@@ -46,8 +46,7 @@ typedef struct Grouping
 	double groups;
 	double work; /* for a row */
 	int words;	 /* of a group */
-	bool has_distinct;
-	double distinct_groups;
+	List *distincts;
 } Grouping;
 
 static PathTarget *
@@ -98,6 +97,7 @@ rehearse(Grouping *self, const HpSupply *supply, List *targets)
 	HpCompiler *c = rehearsal->scope.c;
 	HpAggregation *aggregation;
 	List *keys = NIL;
+	HpWord *copy = NULL;
 	ListCell *cell;
 
 	rehearsal->takes_subplans = false;
@@ -117,8 +117,11 @@ rehearse(Grouping *self, const HpSupply *supply, List *targets)
 			hp_refuse(c, "a key is not compared by a built-in equality");
 	}
 
-	aggregation = hp_aggregation_begin(&rehearsal->scope, hp_draft_on_input(0),
-									   keys, keys == NIL, self->bare->exprs, 0);
+	if (list_length(self->distincts) > 1)
+		copy = hp_leaf(HP_OP_FIELD, false, 0, 0);
+	aggregation =
+		hp_aggregation_begin(&rehearsal->scope, hp_draft_on_input(0), keys,
+							 keys == NIL, self->distincts, copy, 0);
 	foreach(cell, self->bare->exprs)
 		if (!IsA(lfirst(cell), Aggref))
 			hp_compile(&rehearsal->scope,
@@ -131,15 +134,23 @@ rehearse(Grouping *self, const HpSupply *supply, List *targets)
 
 	self->work = hp_rehearsed_work(rehearsal);
 	self->words = list_length(aggregation->groups->stage->outputs);
-	self->has_distinct = aggregation->distinct != NULL;
-	if (self->has_distinct)
-		self->distinct_groups = estimate_num_groups(
-			self->root,
-			lappend(
-				get_sortgrouplist_exprs(self->clauses, targets),
-				linitial_node(TargetEntry, aggregation->distinct->args)->expr),
-			supply->path->rows, NULL, NULL);
 	return c->refusal;
+}
+
+static double
+count_distinct_groups(const Grouping *self, List *targets, double rows)
+{
+	double groups = 0;
+	ListCell *cell;
+
+	foreach(cell, self->distincts)
+		groups += estimate_num_groups(
+			self->root,
+			lappend(get_sortgrouplist_exprs(self->clauses, targets),
+					linitial_node(TargetEntry, lfirst_node(Aggref, cell)->args)
+						->expr),
+			rows, NULL, NULL);
+	return groups;
 }
 
 /* Every thread may come to have every group. */
@@ -159,6 +170,24 @@ add_grouping(const Grouping *self, HpSupply *supply, double rows, double groups)
 		hp_shared_cost(copies, GROUP_NS);
 }
 
+/* Each DISTINCT has a copy of every row. */
+static void
+add_groupings(const Grouping *self, HpSupply *supply, List *targets)
+{
+	double rows = supply->path->rows * Max(list_length(self->distincts), 1);
+
+	supply->cost += hp_shared_cost(rows, self->work);
+	if (self->distincts != NIL)
+	{
+		double groups =
+			count_distinct_groups(self, targets, supply->path->rows);
+
+		add_grouping(self, supply, rows, groups);
+		rows = groups;
+	}
+	add_grouping(self, supply, rows, self->groups);
+}
+
 /*
  * Stock nodes need sorted rows for a DISTINCT, and for keys that are constant.
  */
@@ -167,7 +196,7 @@ make_stock_path(const Grouping *self, Path *input, int *options)
 {
 	PlannerInfo *root = self->root;
 	AggStrategy strategy = root->parse->groupClause == NIL ? AGG_PLAIN :
-						   self->has_distinct || self->clauses == NIL ?
+						   self->distincts != NIL || self->clauses == NIL ?
 															 AGG_SORTED :
 															 AGG_HASHED;
 	AggPath *path;
@@ -281,7 +310,6 @@ hp_plan_agg(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 					 (List *) extra->havingQual};
 	bool is_forced = hp_enable_agg == HP_JOIN_FORCE;
 	int options[HP_NUM_FUSED_OPTIONS] = {0};
-	double rows;
 	HpSupply supply;
 	CustomPath *path;
 
@@ -296,19 +324,15 @@ hp_plan_agg(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 		return;
 	}
 	self.bare = make_bare_target(&self);
+	self.distincts = hp_find_distincts(self.bare->exprs);
 	supply = choose_input(&self, extra->targetList, is_forced);
 	if (supply.path == NULL)
 		return;
 
-	rows = supply.path->rows;
 	self.groups = estimate_num_groups(
-		root, get_sortgrouplist_exprs(self.clauses, extra->targetList), rows,
-		NULL, NULL);
-	supply.cost += hp_shared_cost(rows, self.work);
-	if (self.has_distinct)
-		add_grouping(&self, &supply, rows, self.distinct_groups);
-	add_grouping(&self, &supply,
-				 self.has_distinct ? self.distinct_groups : rows, self.groups);
+		root, get_sortgrouplist_exprs(self.clauses, extra->targetList),
+		supply.path->rows, NULL, NULL);
+	add_groupings(&self, &supply, extra->targetList);
 
 	options[HP_FUSES_OUTER] = supply.is_fused;
 	find_best_rows(&self, extra->targetList, options);

@@ -316,14 +316,30 @@ fuse_join(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 	return self;
 }
 
+/* Pass each row on so many times.  Returns the number of a copy. */
+static HpWord *
+repeat_rows(HpFusion *fusion, HpDraft *stage, int times)
+{
+	HpCompiler *c = fusion->inputs.c;
+	HpFusedInput *series = hp_open_series(&fusion->inputs, times);
+	List *any_row = list_make1(hp_constant(c, 0));
+
+	return hp_value_from_table(hp_join(c, HP_STEP_INNER, stage, any_row,
+									   series->stage, any_row),
+							   hp_input_column(c, series, 1))
+		->word;
+}
+
 static Layer *
 fuse_agg(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 {
 	const Agg *agg = castNode(Agg, node->plan);
 	Layer *self = create_layer(fusion, node, resolve_in_groups);
 	Layer *rows = create_layer(fusion, outerPlanState(node), resolve_in_child);
+	List *distincts = hp_find_distincts(node->plan->targetlist);
 	Bitmapset *columns = NULL;
 	List *keys = NIL;
+	HpWord *copy = NULL;
 	Layer *child;
 
 	for (int i = 0; i < agg->numCols; i++)
@@ -341,9 +357,11 @@ fuse_agg(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 							agg->grpCollations[i]};
 		keys = lappend(keys, key);
 	}
+	if (list_length(distincts) > 1)
+		copy = repeat_rows(fusion, child->stage, list_length(distincts));
 	self->aggregation = hp_aggregation_begin(
 		&rows->scope, child->stage, keys, agg->aggstrategy == AGG_PLAIN,
-		node->plan->targetlist, child->node->plan->plan_rows);
+		distincts, copy, child->node->plan->plan_rows);
 	self->table = child->stage;
 	self->stage = self->aggregation->groups->reader;
 

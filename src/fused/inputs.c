@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "parser/parse_relation.h"
@@ -23,8 +24,7 @@
  */
 #define OVERSIZED_PATCH_BYTES (64 * HP_MEGABYTE)
 
-/* Of what an empty side would save, its first row may be expected to cost this.
- */
+/* The share of what an empty side would save that its first row may cost. */
 #define FIRST_ROW_SHARE 0.01
 
 static HpFusedInput *
@@ -165,9 +165,7 @@ send_tuples(const HpFusedInput *self, PlanState *plan, const HpPins *pins)
 	AttrNumber last =
 		self->ncolumns > 0 ? self->attnums[self->ncolumns - 1] : 0;
 
-	/*
-	 * Quotients have more digits than a word, but can be compared as they are.
-	 */
+	/* Quotients are too long for a word, but can be compared as they are. */
 	for (int i = 0; i < self->ncolumns; i++)
 		if (self->types[i] == NUMERICOID &&
 			TupleDescAttr(ExecGetResultType(plan), self->attnums[i] - 1)
@@ -194,17 +192,25 @@ send_tuples(const HpFusedInput *self, PlanState *plan, const HpPins *pins)
 	}
 }
 
+/* For an input that has nothing but patches.  NULL on failure. */
+static HpPins *
+pin_nothing(const HpProgramInputs *all, const HpFusedInput *self)
+{
+	HpTables no_tables = {.nfields = self->ncolumns};
+
+	return hp_pin(NULL, all->link, &no_tables, NULL, all->location);
+}
+
 HpFusedInput *
 hp_open_plan(HpProgramInputs *all, PlanState *plan, const Bitmapset *columns)
 {
 	HpFusedInput *self = create_input(all, ExecGetResultType(plan), columns);
-	HpTables no_tables = {.nfields = self->ncolumns};
 	MemoryContext caller;
 	HpPins *pins;
 
 	if (all->c->refusal != NULL)
 		return self;
-	pins = hp_pin(NULL, all->link, &no_tables, NULL, all->location);
+	pins = pin_nothing(all, self);
 	if (pins == NULL || (!all->skips_rows && !send_tuples(self, plan, pins)) ||
 		!survey(all->link, self))
 		hp_refuse(all->c, "%s", all->link->reason.text);
@@ -212,6 +218,37 @@ hp_open_plan(HpProgramInputs *all, PlanState *plan, const Bitmapset *columns)
 	caller = MemoryContextSwitchTo(plan->state->es_query_cxt);
 	ExecReScan(plan);
 	MemoryContextSwitchTo(caller);
+	return self;
+}
+
+static bool
+send_series(const HpFusedInput *self, TupleDesc row, int rows,
+			const HpPins *pins)
+{
+	HpSegmentBuilder *builder = hp_builder_create(row, 1, self->attnums);
+
+	for (int i = 0; i < rows; i++)
+		hp_builder_add_row(
+			builder, &(HpField){&(Datum){Int32GetDatum(i)}, &(bool){false}});
+	return send_patch(builder, pins);
+}
+
+HpFusedInput *
+hp_open_series(HpProgramInputs *all, int rows)
+{
+	TupleDesc row = CreateTemplateTupleDesc(1);
+	HpFusedInput *self;
+	HpPins *pins;
+
+	TupleDescInitEntry(row, 1, NULL, INT4OID, -1, 0);
+	self = create_input(
+		all, row, bms_make_singleton(1 - FirstLowInvalidHeapAttributeNumber));
+	if (all->c->refusal != NULL)
+		return self;
+	pins = pin_nothing(all, self);
+	if (pins == NULL || !send_series(self, row, rows, pins) ||
+		!survey(all->link, self))
+		hp_refuse(all->c, "%s", all->link->reason.text);
 	return self;
 }
 

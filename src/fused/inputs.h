@@ -47,6 +47,9 @@ extern bool hp_is_found_empty(PlanState *side, PlanState *other);
 extern HpFusedInput *hp_open_plan(HpProgramInputs *all, PlanState *plan,
 								  const Bitmapset *columns);
 
+/* Its one column counts its rows from 0. */
+extern HpFusedInput *hp_open_series(HpProgramInputs *all, int rows);
+
 extern HpValue *hp_input_column(HpCompiler *c, HpFusedInput *input,
 								AttrNumber attnum);
 

@@ -82,6 +82,7 @@ subtest 'many segments, on several threads' => sub {
 		'SELECT far, word, count(*), max(id) FROM facts GROUP BY 1, 2 HAVING count(*) > 1',
 		'SELECT name, avg(price) FROM facts JOIN kinds USING (far) GROUP BY name',
 		'SELECT word, count(DISTINCT far) FROM facts GROUP BY word',
+		'SELECT word, count(DISTINCT far), sum(DISTINCT price), count(*) FROM facts GROUP BY word',
 		'SELECT far, sum(price) FROM facts GROUP BY far ORDER BY 2 DESC, 1 LIMIT 20');
 
 	for my $engine (qw(cpu gpu))

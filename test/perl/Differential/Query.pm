@@ -298,6 +298,16 @@ sub aggregate
 	return $maker == \&extreme_call ? canonical($value) : $value;
 }
 
+sub distinct_call
+{
+	my ($scope) = @_;
+	my $name = pick(qw(count count sum));
+	my $x = expression($scope, depth(), $name eq 'sum' ? 'integer' : ());
+	my $filter = chance(0.1) ? ' FILTER (WHERE ' . predicate($scope, 0) . ')' : '';
+
+	return { sql => "$name(DISTINCT $x->{sql})$filter" };
+}
+
 sub group_keys
 {
 	my ($scope) = @_;
@@ -366,6 +376,19 @@ sub aggregate_query
 	return ($sql . top_rows(scalar @$values, scalar @keys), ordered => 1);
 }
 
+sub distinct_query
+{
+	my $from = from_clause();
+	my $scope = $from->{columns};
+	my @keys = group_keys($scope);
+	my @values = ((map { canonical($_) } @keys), map { aggregate($scope) } 1 .. between(0, 2));
+	my @calls = map { distinct_call($scope) } 1 .. between(2, 3);
+
+	return tag('several DISTINCTs', 'SELECT ') . list(@values, @calls) . " FROM $from->{sql}"
+	  . clause('WHERE', conditions($from))
+	  . (@keys ? ' GROUP BY ' . list(@keys) : '');
+}
+
 sub nested_aggregate_query
 {
 	my $from = grouped_subquery(joined(between(1, 2)));
@@ -430,7 +453,8 @@ sub random_query
 
 	my ($marked, %facts) = weighted(
 		26 => \&row_query,
-		60 => \&aggregate_query,
+		57 => \&aggregate_query,
+		3 => \&distinct_query,
 		5 => \&nested_aggregate_query,
 		4 => \&correlated_query,
 		5 => \&hazardous_query)->();
