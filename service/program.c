@@ -13,6 +13,7 @@
 #include "service/chunk.h"
 #include "service/gpu.h"
 #include "service/program.h"
+#include "service/queue.h"
 #include "service/threads.h"
 
 #define LOOK_EVERY_MS 10
@@ -150,22 +151,32 @@ answer_client(Caller *self, const HpProgramRun *run, HpVerdict verdict)
 					self->result->descriptor);
 }
 
+static uint64_t
+count_input_rows(const HpClient *client)
+{
+	uint64_t rows = 0;
+
+	for (uint32_t i = 0; i < client->inputs->count; i++)
+		rows += client->inputs->inputs[i].rows.rows;
+	return rows;
+}
+
 /* Give a run to the engine that has its inputs. */
 static HpVerdict
-run_on_engine(Caller *self, HpProgramRun *run)
+run_on_engine(Caller *self, HpProgramRun *run, uint32_t max_helpers)
 {
 	const HpQuery *input = self->client->inputs->queries[0];
+	size_t limit = hp_gpu.account.limit;
+	size_t used = hp_gpu.account.used;
 	HpVerdict verdict;
 
-	if (input->account == &hp_gpu.account)
-	{
-		size_t limit = hp_gpu.account.limit;
-		size_t used = hp_gpu.account.used;
+	hp_limit_helpers(max_helpers);
+	if (input->account != &hp_gpu.account)
+		return hp_run_in_turn(run, count_input_rows(self->client), max_helpers);
 
-		self->account = &hp_gpu.account;
-		run->interpreter = hp_gpu.device.interpreter;
-		run->memory = used < limit ? limit - used : 0;
-	}
+	self->account = &hp_gpu.account;
+	run->interpreter = hp_gpu.device.interpreter;
+	run->memory = used < limit ? limit - used : 0;
 	hp_begin_work(self->account->engine);
 	verdict = hp_run_program(run);
 	hp_give_up_on_failure(run->failure);
@@ -203,8 +214,7 @@ hp_serve_program(HpClient *client)
 		.allocate_result = allocate_result,
 		.caller = &self,
 		.figures = hp_calloc(program.nstages, sizeof(HpStageFigures))};
-	hp_limit_helpers(request->max_helpers);
-	verdict = run_on_engine(&self, &run);
+	verdict = run_on_engine(&self, &run, request->max_helpers);
 
 	for (uint32_t i = 0;
 		 verdict == HP_VERDICT_DONE && i < client->inputs->count; i++)

@@ -177,6 +177,18 @@ for my $engine (qw(cpu gpu))
 	};
 }
 
+subtest 'large programs take turns' => sub {
+	my $large = 'SELECT count(*), sum(a.k + b.k) FROM facts a JOIN facts b USING (id)';
+	my $rows = sql($large);
+	my $endless = begin_explosion("$EXPLOSION JOIN facts c USING (k)");
+	my @sessions = map { begin($FORCE, ($large) x 3, "EXPLAIN ANALYZE $large") } 1 .. 8;
+
+	like(finish($_), qr/\A(\Q$rows\E\n){3}.*HashpartAgg.*\n *Engine: cpu/, 'one that never ends holds up no other')
+	  for @sessions;
+	sql("SELECT pg_cancel_backend($endless->{pid})");
+	like(finish($endless), qr/due to user request/, '... and was still running');
+};
+
 subtest 'leaks' => sub {
 	my $join = 'FROM small a JOIN small b USING (word)';
 	my $rescans = "SELECT (SELECT count(*) $join WHERE a.id < g) FROM generate_series(1, 300) g";
