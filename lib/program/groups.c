@@ -175,22 +175,25 @@ find_slot(const HpWorkerGroups *self, bool is_plain, uint32_t hash, size_t i)
 }
 
 /* Ask for the slots and then for the groups, which may all miss the cache. */
-static void
+HP_INLINE void
 prefetch_groups(const HpWorkerGroups *self, const uint64_t *hashes,
 				size_t count)
 {
+	size_t mask = ((size_t) 1 << self->slot_bits) - 1;
+
 	for (size_t i = 0; i < count; i++)
 		__builtin_prefetch(
 			&self->slots[hp_home_slot(self->slot_bits, hashes[i] >> 32)]);
 	for (size_t i = 0; i < count; i++)
 	{
-		HpGroupSlot slot =
-			self->slots[hp_home_slot(self->slot_bits, hashes[i] >> 32)];
+		uint32_t hash = hashes[i] >> 32;
+		size_t place = hp_home_slot(self->slot_bits, hash);
 
-		__builtin_prefetch(
-			hp_group_row(self, slot.hash == hashes[i] >> 32 && slot.group > 0 ?
-								   slot.group - 1 :
-								   0));
+		while (self->slots[place].hash != hash && self->slots[place].group != 0)
+			place = (place + 1) & mask;
+		if (self->slots[place].group != 0)
+			__builtin_prefetch(
+				hp_group_row(self, self->slots[place].group - 1));
 	}
 }
 
