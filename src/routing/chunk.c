@@ -134,7 +134,8 @@ hp_chunk_group(HpChunk *chunk, int32 nleaves)
 	chunk->grouped = grouped;
 }
 
-static void
+/* GCC drops the call of a function that only prefetches. */
+static pg_attribute_always_inline void
 prefetch_rows(const HpChunk *chunk)
 {
 	uint32 end = Min(chunk->next + PREFETCH_ROWS, chunk->count);
