@@ -9,7 +9,7 @@ ENGINE ?= auto
 # Many tests spend their time waiting for a worker or a timeout.
 JOBS ?= $(shell expr `nproc` + 1)
 
-TEST_PROGRAMS += test/packages build/test/service-fuzz
+TEST_PROGRAMS += test/packages build/test/service-fuzz build/test/service-queue
 
 regress_files = $(REGRESS:%=sql/%.sql) $(sort $(wildcard test/isolation/specs/*.spec))
 all_tests = $(sort $(wildcard test/t/*.pl)) $(TEST_PROGRAMS) \
@@ -29,6 +29,10 @@ build/test/service-fuzz: $(patsubst %.c,build/plain/%.o,$(PROTOCOL_SOURCES) lib/
 
 $(patsubst %.c,build/plain/%.o,$(wildcard test/service/fuzz*.c test/engine/program_*.c)): \
 	test/service/fuzz.h $(wildcard test/engine/*.h)
+
+build/test/service-queue: build/plain/test/service/queue.o build/plain/service/queue.o
+	@mkdir -p $(@D)
+	$(CC) $(PLAIN_CFLAGS) $(SERVICE_COPT) -pthread -o $@ $^
 
 # Only for a private installation: a script takes the service's place, and runs
 # either build of it.

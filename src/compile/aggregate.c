@@ -5,7 +5,7 @@
  * FILTER makes an argument NULL, and every aggregate here skips NULLs.  With a
  * DISTINCT there are two groupings, and the other aggregates go through both.
  * With several, each takes its argument from another copy of a row, so the
- *first grouping has the sum of their groups and not the product.
+ * first grouping has the sum of their groups and not the product.
  */
 #include "postgres.h"
 

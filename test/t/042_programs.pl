@@ -177,13 +177,13 @@ for my $engine (qw(cpu gpu))
 	};
 }
 
-subtest 'large programs take turns' => sub {
+subtest 'more large programs than cores' => sub {
 	my $large = 'SELECT count(*), sum(a.k + b.k) FROM facts a JOIN facts b USING (id)';
 	my $rows = sql($large);
 	my $endless = begin_explosion("$EXPLOSION JOIN facts c USING (k)");
 	my @sessions = map { begin($FORCE, ($large) x 3, "EXPLAIN ANALYZE $large") } 1 .. 8;
 
-	like(finish($_), qr/\A(\Q$rows\E\n){3}.*HashpartAgg.*\n *Engine: cpu/, 'one that never ends holds up no other')
+	like(finish($_), qr/\A(\Q$rows\E\n){3}.*HashpartAgg.*\n *Engine: cpu/, 'one ends beside one that never does')
 	  for @sessions;
 	sql("SELECT pg_cancel_backend($endless->{pid})");
 	like(finish($endless), qr/due to user request/, '... and was still running');
