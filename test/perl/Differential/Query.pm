@@ -176,6 +176,7 @@ sub joined
 	$sql = tag(min($on_right, $count - $on_right) > 1 ? 'bushy joins' : 'chain of joins', $sql) if $count > 2;
 	return {
 		sql => tag("\L$type join", $sql),
+		sources => $count,
 		columns => [ map { @{ $_->{columns} } } $left, $right ],
 		rows => max($rows, $type =~ /LEFT|FULL/ ? $left->{rows} : 0, $type =~ /RIGHT|FULL/ ? $right->{rows} : 0)
 	};
@@ -229,7 +230,9 @@ sub correlated_test
 	my ($x, $y) = map { column($_->{columns}, 'integer numeric') } $outer, $inner;
 	my $value = pick('', '', '0.5 * ') . pick(qw(min max sum avg count)) . "($y->{sql})";
 
-	return init_plan_test($outer) if $outer->{rows} * $inner->{rows} > $CORRELATED_PAIRS;
+	# In a larger join it may be run for every pair of an early one, which takes minutes.
+	return init_plan_test($outer)
+	  if ($outer->{sources} // 1) > 2 || $outer->{rows} * $inner->{rows} > $CORRELATED_PAIRS;
 	return tag('correlated aggregate',
 		    "$x->{sql} " . pick(qw(< >= = <>)) . " (SELECT $value FROM $inner->{sql}"
 		  . clause('WHERE', @$keys, maybe_predicate(0.3, $inner->{columns})) . ')');
