@@ -217,6 +217,7 @@ outputs_are_sound(const HpStage *stage)
 	return !is_grouped ||
 		   (nkeys > 0 && previous != HP_ROLE_VALUE &&
 			previous != HP_ROLE_WIDE_SUM && !stage->header.has_nulls &&
+			stage->terms[stage->outputs[nkeys].term].op == HP_OP_CONSTANT &&
 			(stage->header.domain == 0 ||
 			 (nkeys == 1 && !hp_output_is_text(stage, 0))));
 }

@@ -72,7 +72,7 @@ typedef enum HpStageSink
 
 /*
  * How a field of the sink's table comes about.  Groups have their keys, which
- * are never NULL, then the count of their rows, and then other aggregates.  A
+ * are never NULL, then the count of a constant, and then other aggregates.  A
  * group whose count is 0 is a gap in the table.  Aggregates skip NULLs.
  */
 typedef enum HpRole

@@ -229,7 +229,9 @@ choose_groups(Maker *self)
 		for (uint32_t keys = 1 + below(self, 2); keys > 0; keys--)
 			add_output(self, some_term(self), HP_ROLE_VALUE);
 
-	add_output(self, some_term(self), HP_ROLE_COUNT);
+	/* Only the first term, which is a constant, is sure to be sound here. */
+	add_output(self, one_in(self->random, 8) ? some_term(self) : 0,
+			   HP_ROLE_COUNT);
 	for (uint32_t count = below(self, 4); count > 0; count--)
 	{
 		HpRole role = below(self, HP_NUM_ROLES);
