@@ -25,6 +25,7 @@
 #include "cache/wishes.h"
 #include "compile/long_numbers.h"
 #include "fused/path.h"
+#include "planner/query.h"
 #include "settings.h"
 #include "source/pages.h"
 
@@ -366,10 +367,10 @@ hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 				   linitial(self.paths),
 		options, supply);
 	hp_path_expressions(path) = self.columns;
-	if (self.has_cached)
-		hp_offer_path(rel, false);
-	else
+	if (!self.has_cached)
 		hp_decline_rel(rel, NOT_CACHED);
+	else if (!hp_source_needs_stock_scan(root, rel))
+		hp_offer_path(rel, false);
 }
 
 /* The fused path beneath a subquery's, or NULL. */

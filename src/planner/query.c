@@ -5,12 +5,12 @@
  * PostgreSQL plans every source and its executor checks the privileges, so that
  * views, row security and inheritance are right by construction.  Order is not.
  * A named table must come in physical order, so it is planned without indexes,
- * workers or asynchronous children, and no scan starts in the middle.
+ * workers, asynchronous children or fused scans, and no scan starts in the
+ * middle.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "nodes/pathnodes.h"
 #include "optimizer/plancat.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
@@ -20,20 +20,34 @@
 #include "planner/query.h"
 #include "sql/argument_text.h"
 
-/* An empty parameter list, by which the hook knows a named table's plan. */
+/* Empty parameter lists, by which the hooks know a source's plan. */
 static ParamListInfoData physical_order;
+static ParamListInfoData any_order;
 
 static get_relation_info_hook_type previous_relation_info_hook;
 
-/* Subqueries of row security policies keep their indexes. */
+/* Subqueries, such as those of row security policies, are planned as ever. */
+static bool
+is_planned_with(const PlannerInfo *root, const ParamListInfoData *mark)
+{
+	return root->glob != NULL && root->glob->boundParams == mark &&
+		   root->parent_root == NULL;
+}
+
 static void
 hide_indexes(PlannerInfo *root, Oid relid, bool inherits, RelOptInfo *relation)
 {
 	if (previous_relation_info_hook != NULL)
 		previous_relation_info_hook(root, relid, inherits, relation);
-	if (root->glob != NULL && root->glob->boundParams == &physical_order &&
-		root->parent_root == NULL)
+	if (is_planned_with(root, &physical_order))
 		relation->indexlist = NIL;
+}
+
+bool
+hp_source_needs_stock_scan(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	return is_planned_with(root, &physical_order) ||
+		   (is_planned_with(root, &any_order) && rel->baserestrictinfo == NIL);
 }
 
 void
@@ -84,8 +98,8 @@ plan_source(Query *query, const char *text, bool may_be_parallel)
 	/* By now a view has become a subquery. */
 	if (linitial_node(RangeTblEntry, query->rtable)->rtekind == RTE_RELATION)
 		return hp_plan_in_physical_order(query, text);
-	return pg_plan_query(query, text,
-						 may_be_parallel ? CURSOR_OPT_PARALLEL_OK : 0, NULL);
+	return pg_plan_query(
+		query, text, may_be_parallel ? CURSOR_OPT_PARALLEL_OK : 0, &any_order);
 }
 
 QueryDesc *

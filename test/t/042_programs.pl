@@ -8,7 +8,7 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-use CacheTest qw(cache sql start_cache_server vacuum);
+use CacheTest qw(cache served sql start_cache_server vacuum);
 use LeakTest;
 use ServiceTest qw(await await_end await_sleep backend_waits begin fault finish resources run service_pid status);
 
@@ -376,6 +376,43 @@ subtest 'the service is killed' => sub {
 
 	await_service();
 	is(judge($shrinking), 'cpu', 'the next service runs all of that query');
+};
+
+# A fused scan's threads would mix up the rows of a table this large.
+subtest "a function's source is not fused" => sub {
+	my $fuse = "$FORCE; SET seq_page_cost = 100";
+
+	await_service();
+	sql(<<~'SQL');
+		CREATE TABLE ordered AS
+		SELECT hashint4(g) % 50000 AS k, hashint8extended(g, 0) AS v FROM generate_series(1, 400000) g;
+		CREATE VIEW picked AS SELECT v, k FROM ordered;
+		CREATE TABLE firsts (k int PRIMARY KEY, v int8) PARTITION BY HASH (k);
+		CREATE TABLE firsts_0 PARTITION OF firsts FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+		CREATE ROLE guest;
+		GRANT SELECT ON ordered TO guest;
+		ALTER TABLE ordered ENABLE ROW LEVEL SECURITY;
+		CREATE POLICY positive ON ordered USING (k > 0)
+		SQL
+	vacuum('ordered');
+	is(cache('ordered'), '', 'the table is cached');
+	sql(q{UPDATE ordered SET v = v / 2 WHERE ctid < '(1,0)'});
+	like(sql($fuse, 'EXPLAIN TABLE ordered'), qr/HashpartScan/, 'a query of it is fused');
+
+	is(served('ordered', $fuse), 'some', 'a table comes in order, and from the cache');
+	is(served('ordered', $fuse, 'SET ROLE guest'), 'none', '... and in order under row security');
+	for my $source ('picked', 'SELECT k FROM ordered')
+	{
+		is( sql($fuse,
+				"SELECT FROM hashpart_offsets('$source', 'k', 1)",
+				'SELECT cached_rows > 0 FROM hashpart_last_cache_use()'),
+			't', "$source: the cache is used");
+	}
+	sql($fuse, q{SELECT FROM hashpart_load('firsts', 'ordered', NULL, 'DO NOTHING')});
+	is(sql(<<~'SQL'), 0, 'a load keeps the first row of each key');
+		SELECT count(*) FROM firsts f FULL JOIN (SELECT DISTINCT ON (k) * FROM ordered ORDER BY k, ctid) o USING (k)
+		WHERE f.v IS DISTINCT FROM o.v
+		SQL
 };
 
 subtest 'the device fails' => sub {

@@ -46,8 +46,8 @@ CREATE PROCEDURE reader(source regclass) LANGUAGE plpgsql AS $$
 DECLARE
 	c record := compare(source);
 BEGIN
-	RAISE LOG 'compared: % %', CASE WHEN c.same THEN 'right' ELSE 'wrong' END,
-		CASE WHEN c.cached_rows > 0 THEN 'cached' ELSE 'heap' END;
+	RAISE LOG 'compared: % % %', CASE WHEN c.same THEN 'right' ELSE 'wrong' END,
+		CASE WHEN c.cached_rows > 0 THEN 'cached' ELSE 'heap' END, c;
 END $$;
 
 CREATE PROCEDURE joiner(source regclass) LANGUAGE plpgsql AS $$
@@ -138,13 +138,13 @@ my @errors = slurp_file($node->logfile) =~ /\b(?:WARNING|ERROR|FATAL|PANIC):.*/g
 $_->kill_kill for @connections;
 await(sub { !(() = backends()) });
 
-my %count = map { $_ => occurrences(qr/LOG:  compared:.* $_/) } qw(right wrong cached joined);
+my %count = map { $_ => occurrences(qr/LOG:  compared: (?:\w+ )?$_/) } qw(right cached joined);
 $count{kills} = occurrences(qr/service stopped: .*signal 9/);
 $count{cancels} = grep { /canceling/ } @errors;
 diag join ', ', (map { "$count{$_} $_" } sort keys %count),
   sprintf '%d and then %d kB a backend', $early_kb, $late_kb;
 
-is($count{wrong}, 0, 'no answer is wrong');
+is(join("\n", slurp_file($node->logfile) =~ /compared: wrong.*/g), '', 'no answer is wrong');
 cmp_ok($count{$_}, '>', 0, "there were some: $_") for qw(cached joined kills cancels);
 is(join("\n", grep { !/$EXPECTED_ERRORS/ } @errors), '', 'nothing else went wrong');
 is(occurrences(qr/reinitializing/), 0, 'the cluster never restarted');
