@@ -148,7 +148,7 @@ is(join("\n", slurp_file($node->logfile) =~ /compared: wrong.*/g), '', 'no answe
 cmp_ok($count{$_}, '>', 0, "there were some: $_") for qw(cached joined kills cancels);
 is(join("\n", grep { !/$EXPECTED_ERRORS/ } @errors), '', 'nothing else went wrong');
 is(occurrences(qr/reinitializing/), 0, 'the cluster never restarted');
-is(occurrences(qr/service stopped/), $count{kills}, 'the service never died by itself');
+is(join("\n", slurp_file($node->logfile) =~ /service stopped:(?!.*signal 9).*/g), '', 'the service never died by itself');
 cmp_ok($late_kb - $early_kb, '<', $NOISE_KB, "backends' memory is flat");
 is(sql('SELECT count(*) FROM hashpart_progress'), 0, 'no call is left running');
 is(join(' ', glob $node->data_dir . '/base/pgsql_tmp/*'), '', 'no file is left');
