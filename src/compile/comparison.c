@@ -6,8 +6,11 @@
 
 #include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
-#include "utils/pg_locale.h"
 #include "utils/timestamp.h"
+
+/* ICU's headers may not be installed, and we use nothing that needs them. */
+#undef USE_ICU
+#include "utils/pg_locale.h"
 
 #include "compat.h"
 #include "compile/functions.h"
