@@ -2,7 +2,7 @@
  * vector.h
  *		A vector: one column of a segment, encoded.
  *
- * Its data has up to four parts, each on a multiple of 8 bytes:
+ * Its data has up to four parts, each of whole 8-byte words:
  *
  *	codes	an unsigned integer of "width" bytes for each row
  *	nulls	a bit for each row, set for NULL

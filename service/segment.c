@@ -81,6 +81,7 @@ take_vector(HpPayload *payload, HpVector *vector)
 		return false;
 	*vector = (HpVector){.header = *header};
 	vector->data = hp_take(payload, header->size, 1);
+	vector->header.size = hp_padded(header->size); /* a GPU reads whole words */
 	return vector->data != NULL;
 }
 

@@ -14,7 +14,7 @@ build/plain/%.o: %.c $(SERVICE_HEADERS)
 GPU_PROGRAM_SOURCES = $(wildcard cuda/program/*.cu)
 GPU_PROGRAM_OBJECTS = $(GPU_PROGRAM_SOURCES:%.cu=build/%.o)
 EMULATED_HEADERS = $(SERVICE_HEADERS) $(wildcard cuda/program/*.cuh test/emulation/*.h test/emulation/*/*.h)
-EMULATED_CXXFLAGS = -x c++ -std=c++17 -Itest/emulation $(filter-out -std=%,$(PLAIN_CFLAGS))
+EMULATED_CXXFLAGS = -x c++ -std=c++17 -Itest/emulation $(filter-out -std=%,$(PLAIN_CFLAGS)) -Wno-unknown-pragmas
 
 $(GPU_PROGRAM_OBJECTS): private NVCCFLAGS += --extended-lambda
 

@@ -41,11 +41,12 @@ class Translator
 	std::vector<Value> values;	  /* by term */
 	std::vector<Value> positions; /* by source */
 	std::vector<bool> is_read;	  /* by source */
-	bool is_located = false;
+	Value location = NO_VALUE;
 	uint8_t steps = 0;
 
 	Value emit(uint8_t op, std::vector<Value> arguments = {}, int64_t a = 0,
 			   int64_t b = 0, void *memory = nullptr, uint32_t width = 0);
+	Value position_in(uint32_t source);
 	Value read_word(const Rows &rows, Value position, int64_t word,
 					int64_t null_bit = NO_BIT);
 	Value read_leaf(const HpTerm &term);
@@ -115,6 +116,16 @@ Translator::emit(uint8_t op, std::vector<Value> arguments, int64_t a, int64_t b,
 	return drafts.size() - 1;
 }
 
+/* That of a source's row costs no register until it is needed. */
+Value
+Translator::position_in(uint32_t source)
+{
+	if (source == 0 && positions[0] == NO_VALUE &&
+		leg.items == Items::SOURCE_ROWS)
+		positions[0] = emit(OP_ITEM);
+	return positions[source];
+}
+
 Value
 Translator::read_word(const Rows &rows, Value position, int64_t word,
 					  int64_t null_bit)
@@ -130,21 +141,23 @@ Translator::read_leaf(const HpTerm &term)
 	uint32_t source = reads_input ? 0 : term.b;
 
 	if (term.op == HP_OP_CONSTANT || term.op == HP_OP_NULL)
-		return emit(term.op, {}, term.a);
+		return emit(term.op, {}, term.op == HP_OP_NULL ? 0 : term.a);
 	if (source < leg.first_source)
 		return emit(HP_OP_NULL);
 	if (term.op == HP_OP_PASSED)
 		return emit(HP_OP_CONSTANT, {}, true);
 	if (term.op == HP_OP_HAS_ROW)
-		return emit(HP_OP_HAS_ROW, {positions[source]});
+		return emit(HP_OP_HAS_ROW, {position_in(source)});
 	if (term.op == HP_OP_FIELD)
 		return read_word(
-			machine.source(source).rows, positions[source], term.a,
+			machine.source(source).rows, position_in(source), term.a,
 			null_bit_of(machine.source(source).stage.header, term.a));
 
-	if (!std::exchange(is_located, true))
-		emit(OP_LOCATE, {positions[0]});
-	return emit(term.op, {}, term.a, term.b);
+	if (leg.takes_input(stage))
+		return emit(term.op, {}, term.a, term.b);
+	if (location == NO_VALUE)
+		location = emit(OP_LOCATE, {positions[0]});
+	return emit(term.op, {location}, term.a, term.b);
 }
 
 Value
@@ -186,11 +199,12 @@ Translator::park(uint32_t step, Value leader)
 	uint32_t width = PARKED_POSITIONS;
 	Value place = emit(OP_PLACE);
 
-	emit(OP_STORE, {leader}, PARKED_LEADER, NO_BIT);
-	emit(OP_STORE, {emit(HP_OP_CONSTANT, {}, NO_ROW)}, PARKED_MATCH, NO_BIT);
+	emit(OP_STORE, {place, leader}, PARKED_LEADER, NO_BIT);
+	emit(OP_STORE, {place, emit(HP_OP_CONSTANT, {}, NO_ROW)}, PARKED_MATCH,
+		 NO_BIT);
 	for (uint32_t source = leg.first_source; source <= step; source++)
 		if (is_read[source])
-			emit(OP_STORE, {positions[source]}, width++, NO_BIT);
+			emit(OP_STORE, {place, position_in(source)}, width++, NO_BIT);
 	drafts[place].instruction.a = width;
 
 	code.ending = Ending::PARKED;
@@ -260,18 +274,14 @@ Translator::enter_table_row(Value row)
 bool
 Translator::enter()
 {
-	Value item = emit(OP_ITEM);
-
 	if (leg.items == Items::PAIRS)
 		return enter_pair(
-			emit(OP_PAIR, {item}, 0, 0,
+			emit(OP_PAIR, {}, 0, 0,
 				 machine.source(leg.step + 1).index.members.data()));
 	if (leg.items == Items::PARKED_ROWS)
-		enter_parked_row(item);
+		enter_parked_row(emit(OP_ITEM));
 	else if (leg.items == Items::TABLE_ROWS)
-		enter_table_row(item);
-	else
-		positions[0] = item;
+		enter_table_row(emit(OP_ITEM));
 	return true;
 }
 
@@ -330,30 +340,41 @@ Translator::store_row()
 {
 	const HpStageHeader &header = stage.header;
 	bool is_index = header.sink == HP_SINK_INDEX;
+	Value place;
 
 	if (is_index || header.best > 0)
 	{
 		Value key = evaluate(header.key);
 
-		emit(OP_PLACE, {key}, header.noutputs,
-			 is_index && !machine.table->needs_null_keys);
-		emit(OP_STORE, {key}, hp_row_words(&header), null_bit_of_key(machine));
+		place = emit(OP_PLACE, {key}, header.noutputs,
+					 is_index && !machine.table->needs_null_keys);
+		emit(OP_STORE, {place, key}, hp_row_words(&header),
+			 null_bit_of_key(machine));
+		if (is_index)
+			emit(OP_NOTE_KEY, {key});
 	}
 	else
-		emit(OP_PLACE, {}, header.noutputs);
+		place = emit(OP_PLACE, {}, header.noutputs);
 	for (uint32_t field = 0; field < header.noutputs; field++)
-		emit(OP_STORE, {evaluate(stage.outputs[field].term)}, field,
+		emit(OP_STORE, {place, evaluate(stage.outputs[field].term)}, field,
 			 null_bit_of(header, field));
 }
 
 void
 Translator::store_in_group()
 {
-	for (uint32_t field = 0; field < stage.header.noutputs; field++)
-		evaluate(stage.outputs[field].term);
-	emit(OP_GROUP);
-	for (uint32_t field = 0; field < stage.header.noutputs; field++)
-		emit(OP_OUTPUT, {evaluate(stage.outputs[field].term)});
+	const Groups &groups = machine.scratch.grouping.view;
+
+	for (uint32_t key = 0; key < groups.nkeys; key++)
+		evaluate(stage.outputs[key].term);
+
+	Value group = emit(OP_GROUP);
+
+	for (uint32_t key = 0; key < groups.nkeys; key++)
+		emit(OP_GROUP_KEY, {evaluate(stage.outputs[key].term)});
+	for (uint32_t field = groups.nkeys; field < groups.width; field++)
+		emit(OP_ACCUMULATE, {group, evaluate(stage.outputs[field].term)}, field,
+			 stage.outputs[field].role);
 }
 
 /* The first argument stands in for those that an instruction does not take. */
@@ -383,7 +404,7 @@ Translator::assign_registers()
 				last_use[argument] = NO_VALUE;
 			}
 
-		if (instruction.op < OP_LOCATE)
+		if (instruction.op < OP_KEEP)
 		{
 			if (unused.empty() && code.nregisters == MAX_REGISTERS)
 				stop(machine.table, HP_VERDICT_TOO_WIDE);

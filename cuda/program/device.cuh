@@ -2,9 +2,9 @@
  * device.cuh
  *		Memory, launches and atomics, as the interpreter uses them.
  *
- * No kernel here waits for its block, and lanes work together only where they
- * happen to be together.  So a kernel is as right with one thread at a time,
- * which is how the tests run it on a machine without a GPU.
+ * No warp here waits for its block, and none depends on its number of lanes. So
+ * a kernel is as right with one thread at a time, which is how the tests run it
+ * on a machine without a GPU.
  */
 #ifndef HASHPART_PROGRAM_DEVICE_CUH
 #define HASHPART_PROGRAM_DEVICE_CUH
@@ -16,7 +16,6 @@
 #include <vector>
 
 #include <cooperative_groups.h>
-#include <cooperative_groups/reduce.h>
 #include <cooperative_groups/scan.h>
 #include <cuda_runtime.h>
 
@@ -31,7 +30,11 @@ namespace hashpart::program
 
 namespace cg = cooperative_groups;
 
+#ifdef __CUDACC__
 constexpr uint32_t WARP_LANES = 32;
+#endif
+
+constexpr uint32_t ALL_LANES = UINT32_MAX;
 
 /* What only makes a table faster may take this share of a run's memory. */
 constexpr uint64_t SPARE_MEMORY_DIVISOR = 16;
@@ -68,6 +71,7 @@ stop_if_caller_left(const HpStageTable *table)
 		throw Stopped{};
 }
 
+/* Pageable memory of the host has been read by the time this returns. */
 template <typename T>
 void
 queue_copy(T *to, const T *from, size_t count)
@@ -101,7 +105,6 @@ class Array
 		: Array(table, values.size())
 	{
 		queue_copy(items, values.data(), count);
-		await_device();
 	}
 
 	Array(Array &&other) noexcept { *this = std::move(other); }
@@ -156,6 +159,18 @@ zeroes(HpStageTable *table, size_t count)
 	return array;
 }
 
+inline uint32_t
+count_multiprocessors()
+{
+	int device;
+	int count;
+
+	check(cudaGetDevice(&device));
+	check(
+		cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device));
+	return count;
+}
+
 /* With at least "count" threads. */
 template <typename... Parameters, typename... Arguments>
 void
@@ -176,6 +191,19 @@ __device__ inline uint64_t
 thread_number()
 {
 	return uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+__device__ inline uint32_t
+lane()
+{
+	return threadIdx.x % WARP_LANES;
+}
+
+/* How many of some lanes are below this one. */
+__device__ inline uint32_t
+rank_among(uint32_t lanes)
+{
+	return __popc(lanes & ((1U << lane()) - 1));
 }
 
 template <typename Task>

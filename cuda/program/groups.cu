@@ -1,6 +1,6 @@
 /*
  * groups.cu
- *		Lay out a stage's groups, let them grow, and merge their copies.
+ *		Lay out a stage's groups, and let them grow.
  */
 #include "cuda/program/groups.cuh"
 
@@ -9,28 +9,34 @@ namespace hashpart::program
 namespace
 {
 
-/* All copies together should stay in the device's cache. */
-constexpr uint64_t MAX_COPIES = 2048;
-constexpr uint64_t BYTES_FOR_COPIES = 4 << 20;
+void
+plan_own_totals(Groups &view)
+{
+	uint32_t room = OWN_TOTALS_BYTES / sizeof(int64_t) / view.nstates();
 
+	view.own_groups = view.domain > 0 ? std::min(view.domain, room) : room;
+	view.own_copies = 1;
+	while (view.domain > 0 && view.own_copies < WARP_LANES &&
+		   2 * view.own_copies * view.domain <= room)
+		view.own_copies *= 2;
+}
+
+/* A thread for each word makes neighbours write neighbours. */
 void
 add_whole_domain(Groups &view, Rows &rows)
 {
-	uint64_t room =
-		std::min<uint64_t>(BYTES_FOR_COPIES, rows.owner->state->run->memory /
-												 SPARE_MEMORY_DIVISOR);
-
-	view.copies = std::clamp<uint64_t>(
-		room / sizeof(int64_t) / view.width / view.domain, 1, MAX_COPIES);
-	rows.make_room(view.copies * view.domain);
-	rows.count = view.copies * view.domain;
+	rows.make_room(view.domain);
+	rows.count = view.domain;
 	view.rows = rows.words.data();
 
-	for_each(rows.count,
-			 [groups = view] __device__(uint64_t group)
+	for_each(uint64_t{rows.count} * view.width,
+			 [groups = view] __device__(uint64_t word)
 			 {
-				 groups.row(group)[0] = group % groups.domain;
-				 groups.clear_states(group);
+				 uint32_t field = word % groups.width;
+
+				 groups.rows[word] =
+					 field == 0 ? word / groups.width :
+								  hp_first_state(groups.fields[field].role);
 			 });
 }
 
@@ -72,20 +78,20 @@ begin_groups(Rows &rows)
 	view.fields = grouping.fields.data();
 	view.width = rows.width;
 	view.domain = stage->header.domain;
+	plan_own_totals(view);
 	if (view.domain > 0)
 		add_whole_domain(view, rows);
 	return grouping;
 }
 
-/* Even if every row makes a group, a third of the slots stay free. */
+/* Even if all of them are made, a third of the slots stay free. */
 Groups
 make_room_for_groups(Grouping &grouping, Rows &rows, uint64_t more)
 {
 	Groups &view = grouping.view;
 	uint64_t nslots = std::max<uint64_t>(view.nslots, 2);
 
-	if (view.domain > 0)
-		return view;
+	assert(view.domain == 0);
 	rows.make_room(more);
 	while (2 * nslots < 3 * (rows.count + more))
 		nslots *= 2;
@@ -97,41 +103,6 @@ make_room_for_groups(Grouping &grouping, Rows &rows, uint64_t more)
 	view.slots = grouping.slots.data();
 	view.nslots = nslots;
 	return view;
-}
-
-void
-finish_groups(const Grouping &grouping, Rows &rows)
-{
-	Groups groups = grouping.view;
-
-	if (groups.copies <= 1)
-		return;
-
-	Array<uint32_t> outcome = zeroes<uint32_t>(rows.owner, 1);
-	uint32_t *has_fault = outcome.data();
-
-	for_each(rows.count - groups.domain,
-			 [=] __device__(uint64_t i)
-			 {
-				 const int64_t *copy = groups.row(groups.domain + i);
-
-				 for (uint32_t field = groups.nkeys;
-					  copy[groups.nkeys] != 0 && field < groups.width; field++)
-				 {
-					 HpRole role = groups.fields[field].role;
-					 Partial part = {{copy[field], role == HP_ROLE_WIDE_SUM ?
-													   copy[field + 1] :
-													   0},
-									 false};
-
-					 if (accumulate_atomically(
-							 role, groups.row(i % groups.domain) + field, part))
-						 post<uint32_t>(has_fault, true);
-				 }
-			 });
-	if (outcome.download()[0])
-		stop(rows.owner, HP_VERDICT_FAULT);
-	rows.count = groups.domain;
 }
 
 } // namespace hashpart::program

@@ -1,11 +1,10 @@
 /*
  * groups.cuh
- *		Find a row's group, and add the row to it.
+ *		Find a row's group.
  *
- * All threads share the groups, and change them with atomics.  If the key has a
- * domain, there is a group for each of its values, and a small domain has many
- * copies so that threads seldom meet.  Otherwise a hash table finds the groups,
- * which lie in the order of their making.
+ * All warps share the groups.  If the key has a domain, there is a group for
+ * each of its values.  Otherwise a hash table finds the groups, which lie in
+ * the order of their making.
  */
 #ifndef HASHPART_PROGRAM_GROUPS_CUH
 #define HASHPART_PROGRAM_GROUPS_CUH
@@ -21,40 +20,8 @@ struct GroupField
 	bool is_text;
 };
 
-/* A value or a state for one field.  Only a wide sum has a high half. */
-struct Partial
-{
-	int64_t state[2];
-	bool has_fault;
-};
-
-/* Returns whether there is a fault. */
-__device__ inline bool
-accumulate_atomically(HpRole role, int64_t *state, Partial part)
-{
-	int64_t word = part.state[0];
-	int64_t before[2] = {0, 0};
-
-	if (role == HP_ROLE_COUNT)
-		fetch_add(state, word);
-	else if (role == HP_ROLE_FLOAT_SUM)
-		atomicAdd(reinterpret_cast<double *>(state), hp_float(word));
-	else if (role == HP_ROLE_MIN)
-		lower_to(state, word);
-	else if (role == HP_ROLE_MAX)
-		raise_to(state, word);
-	else if (role == HP_ROLE_ANY && word != 0)
-		post(state, word);
-	else if (role == HP_ROLE_SUM || role == HP_ROLE_WIDE_SUM)
-	{
-		/* The same addition again shows whether it carried or overflowed. */
-		before[0] = fetch_add(state, word);
-		part.has_fault |= hp_accumulate(role, before, word, part.state[1]);
-		if (before[1] != 0)
-			fetch_add(state + 1, before[1]);
-	}
-	return part.has_fault;
-}
+/* The most shared memory for a warp's own totals. */
+constexpr size_t OWN_TOTALS_BYTES = 2048;
 
 /* The groups, as one kernel sees them. */
 struct Groups
@@ -69,10 +36,19 @@ struct Groups
 	uint32_t count; /* when the kernel started */
 
 	uint32_t domain;
-	uint32_t copies;
-
 	uint64_t *slots;
 	uint64_t nslots; /* a power of 2 */
+
+	/* A warp has its own totals for the first groups, so many times over. */
+	uint32_t own_groups;
+	uint32_t own_copies; /* a power of 2 */
+
+	__host__ __device__ uint32_t nstates() const { return width - nkeys; }
+
+	__host__ __device__ uint32_t own_words() const
+	{
+		return own_groups * own_copies * nstates();
+	}
 
 	__device__ int64_t *row(uint64_t group) const
 	{
@@ -85,7 +61,7 @@ struct Groups
 			row(group)[field] = hp_first_state(fields[field].role);
 	}
 
-	/* "values" gives the row's cell for each field. */
+	/* "values" gives the row's cell for each key. */
 	template <typename Values>
 	__device__ bool has_keys(uint32_t group, const Values &values) const
 	{
@@ -147,66 +123,20 @@ struct Groups
 		}
 	}
 
-	/* A warp has one copy of a single group, and adds up its rows first. */
-	__device__ uint32_t copy_of(uint32_t key) const
-	{
-		uint32_t thread = thread_number();
-
-		return (domain == 1 ? thread / WARP_LANES : thread) % copies * domain +
-			   key;
-	}
-
-	/* Lanes with one group take their turn as one.  True for a fault. */
+	/* "made" counts the new groups.  False for a fault. */
 	template <typename Values>
-	__device__ bool add_to(uint32_t group, const Values &values) const
+	__device__ bool find(const Values &values, uint32_t *made,
+						 uint32_t *group) const
 	{
-		cg::coalesced_group peers =
-			cg::labeled_partition(cg::coalesced_threads(), group);
-		bool has_fault = false;
+		uint64_t first = values(0).word;
 
-		for (uint32_t field = nkeys; field < width; field++)
-		{
-			HpRole role = fields[field].role;
-			HpCell value = values(field);
-			Partial part = {{hp_first_state(role), 0}, false};
-
-			if (role == HP_ROLE_HIGH_HALF)
-				continue;
-			if (value.marks == 0)
-				part = {
-					{role == HP_ROLE_COUNT ? 1 : value.word, value.word >> 63},
-					false};
-			if (peers.size() > 1)
-				part = cg::reduce(peers, part,
-								  [role](Partial sum, Partial other)
-								  {
-									  sum.has_fault |=
-										  hp_accumulate(role, sum.state,
-														other.state[0],
-														other.state[1]) ||
-										  other.has_fault;
-									  return sum;
-								  });
-			if (peers.thread_rank() == 0)
-				has_fault |=
-					accumulate_atomically(role, row(group) + field, part);
-		}
-		return has_fault;
-	}
-
-	/* "made" counts the new groups.  Returns whether there is a fault. */
-	template <typename Values>
-	__device__ bool take(const Values &values, uint32_t *made) const
-	{
-		uint64_t key = values(0).word;
-
-		for (uint32_t field = 0; field < width; field++)
-			if (values(field).marks & HP_MARK_FAULT)
-				return true;
-		if (domain > 0 && key >= domain)
-			return true;
-		return add_to(domain > 0 ? copy_of(key) : find_or_make(values, made),
-					  values);
+		for (uint32_t key = 0; key < nkeys; key++)
+			if (values(key).marks & HP_MARK_FAULT)
+				return false;
+		if (domain > 0 && first >= domain)
+			return false;
+		*group = domain > 0 ? first : find_or_make(values, made);
+		return true;
 	}
 };
 
@@ -220,10 +150,8 @@ struct Grouping
 
 Grouping begin_groups(Rows &rows);
 
-/* For a kernel with so many rows. */
+/* For a kernel that makes at most so many. */
 Groups make_room_for_groups(Grouping &grouping, Rows &rows, uint64_t more);
-
-void finish_groups(const Grouping &grouping, Rows &rows);
 
 } // namespace hashpart::program
 

@@ -9,54 +9,30 @@ namespace hashpart::program
 namespace
 {
 
-/* At least so many, rounded up to a power of 2. */
+/*
+ * At least so many, rounded up to a power of 2.  Slots that stay in the
+ * device's cache may be more, and a key that is not there then seldom meets
+ * another.
+ */
 constexpr uint64_t HASHED_SLOTS_PER_ROW = 2;
+constexpr uint64_t CACHED_SLOTS_PER_ROW = 16;
+constexpr uint64_t CACHED_SLOTS = 1 << 22;
 
 /* Keys lie close if there are at most so many slots for each, or in all. */
 constexpr uint64_t CLOSE_SLOTS_PER_ROW = 64;
 constexpr uint64_t FEW_SLOTS = 1 << 20;
 
-/* The lowest key, and the highest. */
-std::vector<int64_t>
-find_range(const Rows &rows, Search search)
-{
-	Array<int64_t> range(rows.owner,
-						 std::vector<int64_t>{INT64_MAX, INT64_MIN});
-	int64_t *ends = range.data();
-
-	for_each(rows.count,
-			 [=] __device__(uint64_t row)
-			 {
-				 HpCell key = search.key_of(row);
-
-				 if (key.marks != 0)
-					 return;
-
-				 cg::coalesced_group lanes = cg::coalesced_threads();
-				 int64_t lowest =
-					 cg::reduce(lanes, key.word, cg::less<int64_t>());
-				 int64_t highest =
-					 cg::reduce(lanes, key.word, cg::greater<int64_t>());
-
-				 if (lanes.thread_rank() == 0)
-				 {
-					 lower_to(&ends[0], lowest);
-					 raise_to(&ends[1], highest);
-				 }
-			 });
-	return range.download();
-}
-
 void
-choose_slots(const Rows &rows, Search &search)
+choose_slots(const Rows &rows, KeyRange keys, Search &search)
 {
-	std::vector<int64_t> range = find_range(rows, search);
-	uint64_t distance = static_cast<uint64_t>(range[1]) - range[0];
+	uint64_t distance = static_cast<uint64_t>(keys.highest) - keys.lowest;
 	uint64_t affordable = rows.owner->state->run->memory /
 						  SPARE_MEMORY_DIVISOR / sizeof(uint32_t);
 	uint64_t hashed = 1;
 
-	while (hashed < rows.count * HASHED_SLOTS_PER_ROW)
+	while (hashed < rows.count * HASHED_SLOTS_PER_ROW ||
+		   2 * hashed <= std::min({rows.count * CACHED_SLOTS_PER_ROW,
+								   CACHED_SLOTS, affordable}))
 		hashed *= 2;
 	search.is_hashed =
 		distance >=
@@ -64,7 +40,7 @@ choose_slots(const Rows &rows, Search &search)
 								  std::max(FEW_SLOTS,
 										   rows.count * CLOSE_SLOTS_PER_ROW)));
 	search.nslots = search.is_hashed ? hashed : distance + 1;
-	search.lowest = range[0];
+	search.lowest = keys.lowest;
 }
 
 /* Returns whether any key repeats. */
@@ -128,7 +104,7 @@ list_runs(const Rows &rows, Search search, Run *runs, uint32_t *members)
 } // namespace
 
 Index
-build_index(const Rows &rows)
+build_index(const Rows &rows, KeyRange keys)
 {
 	HpStageTable *table = rows.owner;
 	Search search = {};
@@ -139,7 +115,7 @@ build_index(const Rows &rows)
 		search.keys = rows.words.data() + hp_row_words(&table->stage->header);
 		search.width = rows.width;
 		search.has_null_keys = table->needs_null_keys;
-		choose_slots(rows, search);
+		choose_slots(rows, keys, search);
 		index.slots = zeroes<uint32_t>(table, search.nslots);
 		search.slots = index.slots.data();
 		index.has_repeats = elect_leaders(rows, search);

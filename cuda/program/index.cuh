@@ -15,6 +15,19 @@
 namespace hashpart::program
 {
 
+/* It starts empty. */
+struct KeyRange
+{
+	int64_t lowest = INT64_MAX;
+	int64_t highest = INT64_MIN;
+
+	__host__ __device__ void take_in(KeyRange other)
+	{
+		lowest = other.lowest < lowest ? other.lowest : lowest;
+		highest = other.highest > highest ? other.highest : highest;
+	}
+};
+
 struct Search
 {
 	uint32_t *slots; /* a leader plus 1, or 0 */
@@ -50,6 +63,14 @@ struct Search
 			   keys[uint64_t{held - 1} * width] == key;
 	}
 
+	/* The same as find() if keys are not hashed, and with no branch. */
+	__device__ int64_t first(HpCell key) const
+	{
+		uint64_t slot = static_cast<uint64_t>(key.word) - lowest;
+
+		return int64_t{key.marks == 0 && slot < nslots ? slots[slot] : 0} - 1;
+	}
+
 	/* The key's leader, or NO_ROW. */
 	__device__ int64_t find(HpCell key) const
 	{
@@ -82,7 +103,7 @@ struct Index
 	bool has_runs() const { return runs.size() > 0; }
 };
 
-Index build_index(const Rows &rows);
+Index build_index(const Rows &rows, KeyRange keys);
 
 } // namespace hashpart::program
 

@@ -68,7 +68,6 @@ upload_input(HpStageTable *table)
 			   input.span_index.size());
 	queue_copy(input.vector_codes.data(), vector_codes.data(), nvectors);
 	queue_copy(input.codes.data(), codes.data(), codes.size());
-	await_device();
 
 	input.view = {{host.rows.rows, host.rows.ncolumns, host.rows.nsegments,
 				   input.vectors.data(), input.spans.data(),

@@ -1,6 +1,6 @@
 /*
  * input.cuh
- *		A program's input on the device, and how a thread reads its row.
+ *		A program's input on the device, and how a row is read.
  */
 #ifndef HASHPART_PROGRAM_INPUT_CUH
 #define HASHPART_PROGRAM_INPUT_CUH
@@ -24,17 +24,26 @@ Input upload_input(HpStageTable *table);
 
 struct InputRow
 {
-	size_t first_vector;
-	uint32_t number; /* in its segment */
+	uint32_t segment;
+	uint32_t number;
 };
+
+__device__ inline InputRow
+row_in(const HpSpan *span, uint32_t position)
+{
+	return {span->segment, span->row + (position - span->start)};
+}
 
 __device__ inline InputRow
 locate(const HpProgramInput &input, uint32_t position)
 {
-	const HpSpan *span = hp_find_span(&input.rows, position);
+	return row_in(hp_find_span(&input.rows, position), position);
+}
 
-	return {size_t{span->segment} * input.rows.ncolumns,
-			span->row + (position - span->start)};
+__device__ inline size_t
+vector_number(const HpProgramInput &input, uint32_t segment, uint32_t column)
+{
+	return size_t{segment} * input.rows.ncolumns + column;
 }
 
 /* For a numeric in either encoding. */
@@ -68,7 +77,8 @@ __device__ inline HpCell
 read_column(const HpProgramInput &input, InputRow row, HpOperator op,
 			uint32_t column, int scale)
 {
-	const HpVector *vector = &input.rows.vectors[row.first_vector + column];
+	size_t number = vector_number(input, row.segment, column);
+	const HpVector *vector = &input.rows.vectors[number];
 	bool fault = false;
 	int64_t word;
 
@@ -77,8 +87,7 @@ read_column(const HpProgramInput &input, InputRow row, HpOperator op,
 	else if (op == HP_OP_NUMERIC || op == HP_OP_SCALE)
 		word = read_numeric(vector, row.number, op, scale, &fault);
 	else if (op == HP_OP_CODE)
-		word = input.codes[row.first_vector + column]
-						  [hp_vector_entry(vector, row.number)];
+		word = input.codes[number][hp_vector_entry(vector, row.number)];
 	else
 	{
 		HpBytes bytes =
@@ -90,6 +99,50 @@ read_column(const HpProgramInput &input, InputRow row, HpOperator op,
 						 fault								   ? HP_MARK_FAULT :
 																 0);
 }
+
+/* read_column() with no branch, where a row's code is all that it needs. */
+class PlainColumn
+{
+  public:
+	bool is_plain;
+
+	__device__ PlainColumn(const HpProgramInput &input, uint32_t segment,
+						   HpOperator op, uint32_t column, int scale)
+	{
+		size_t number = vector_number(input, segment, column);
+		const HpVector &vector = input.rows.vectors[number];
+		const HpVectorHeader &header = vector.header;
+
+		is_plain = op == HP_OP_INTEGER ||
+				   (op == HP_OP_NUMERIC && header.encoding == HP_NUMERICS &&
+					header.scale == scale) ||
+				   (op == HP_OP_CODE && header.encoding == HP_DICTIONARY);
+		words = reinterpret_cast<const uint64_t *>(vector.data);
+		nulls = header.nulls_at == HP_NO_PART ? nullptr :
+												vector.data + header.nulls_at;
+		listed = op == HP_OP_CODE ? input.codes[number] : nullptr;
+		base = header.base;
+		width = header.width;
+		mask = width == 0 ? 0 : UINT64_MAX >> (64 - 8 * width);
+	}
+
+	__device__ HpCell operator[](uint32_t row) const
+	{
+		uint32_t at = row * width;
+		uint64_t code = (width > 0 ? words[at / 8] : 0) >> at % 8 * 8 & mask;
+
+		return hp_cell(listed ? listed[code] : base + code,
+					   (nulls ? nulls[row / 8] : 0) >> row % 8 & HP_MARK_NULL);
+	}
+
+  private:
+	const uint64_t *words;
+	const uint8_t *nulls;
+	const uint32_t *listed;
+	uint64_t base;
+	uint64_t mask;
+	uint32_t width;
+};
 
 } // namespace hashpart::program
 

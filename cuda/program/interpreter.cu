@@ -85,13 +85,11 @@ begin_stage(HpStageTable *table)
 void
 finish_stage(Machine &machine)
 {
-	if (machine.stage.header.sink == HP_SINK_GROUPS)
-		finish_groups(machine.scratch.grouping, machine.rows);
 	machine.scratch = {};
 	machine.rows.trim();
 	if (machine.stage.header.sink != HP_SINK_INDEX)
 		return;
-	machine.index = build_index(machine.rows);
+	machine.index = build_index(machine.rows, machine.keys);
 	machine.table->indexed_rows = machine.rows.count;
 }
 

@@ -2,13 +2,13 @@
  * machine.cuh
  *		A stage at work on the GPU, and then its table.
  *
- * A thread walks one row through the stage's steps, and holds its positions in
- * their sources.  It adds at most one row to anything, so room can be made
- * before a kernel starts, and no kernel runs for long.
+ * A warp walks a tile of rows through the stage's steps, and holds their
+ * positions in their sources.  A row adds at most one row to anything, so a
+ * kernel knows when its room may run out, and none runs for long.
  *
  * A join that may find several pairs for a row therefore ends a leg of the
- * walk.  The rows are parked there, and the next leg has a thread for each
- * pair.  That also shares a hot key out over the whole device.
+ * walk.  The rows are parked there, and the next leg has an item for each pair.
+ * That also shares a hot key out over the whole device.
  */
 #ifndef HASHPART_PROGRAM_MACHINE_CUH
 #define HASHPART_PROGRAM_MACHINE_CUH
@@ -41,6 +41,7 @@ struct Machine
 	 * NULL keys are needed, one more says whether it is NULL.
 	 */
 	Rows rows;
+	KeyRange keys = {}; /* for an index */
 	Index index = {};
 	Scratch scratch = {};
 

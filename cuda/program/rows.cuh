@@ -34,7 +34,7 @@ struct Rows
 			resize(count + count / 2 + more);
 	}
 
-	/* Room is made for every row of a kernel, though few may get through. */
+	/* A kernel gets much room, though few rows may get through. */
 	void trim()
 	{
 		if (count < capacity / 4)

@@ -10,12 +10,15 @@ namespace
 {
 
 /* One atomic gives a share both its place and its first pair. */
-constexpr int PAIR_BITS = 40;
+constexpr int PAIR_BITS = 37;
 constexpr uint64_t MAX_PAIRS = (uint64_t{1} << PAIR_BITS) - 1;
 
 /* A kernel has rows for some milliseconds, and a cancel waits for no more. */
-constexpr uint64_t ITEMS_PER_MULTIPROCESSOR = 1 << 16;
+constexpr uint64_t ITEMS_PER_MULTIPROCESSOR = 1 << 19;
 constexpr uint64_t MAX_ITEMS = 1 << (63 - PAIR_BITS);
+
+/* A kernel has room for so many times the rows that its leg has added. */
+constexpr uint64_t ROOM_GROWTH = 4;
 
 /* A join that needs just one match tries so many times more in each round. */
 constexpr uint64_t QUOTA_GROWTH = 8;
@@ -30,21 +33,15 @@ struct Round
 void run_leg(Machine &machine, const Leg &leg, uint64_t nitems,
 			 Shares shares = {});
 
-/* Room is made for all of a kernel's items, and each step may have one wait. */
+/* Each step may have one kernel's rows wait. */
 uint64_t
-items_per_kernel(const Machine &machine, uint32_t width)
+affordable_room(const Machine &machine, uint32_t width)
 {
-	size_t room = machine.table->state->run->memory / 4 /
-				  (machine.stage.header.nsteps + 2);
-	int device;
-	int multiprocessors;
+	size_t bytes = machine.table->state->run->memory / 4 /
+				   (machine.stage.header.nsteps + 2);
 
-	check(cudaGetDevice(&device));
-	check(cudaDeviceGetAttribute(&multiprocessors,
-								 cudaDevAttrMultiProcessorCount, device));
-	return std::clamp<uint64_t>(
-		room / (width * sizeof(int64_t) + sizeof(Share)), WARP_LANES,
-		std::min(multiprocessors * ITEMS_PER_MULTIPROCESSOR, MAX_ITEMS));
+	return std::max<uint64_t>(bytes / (width * sizeof(int64_t) + sizeof(Share)),
+							  2 * WARP_LANES);
 }
 
 /* Give each parked row up to "quota" of its run's rows, after those "tried". */
@@ -117,17 +114,31 @@ join_parked_rows(Machine &machine, uint32_t step, uint32_t first_source,
 }
 
 void
-make_room(Machine &machine, Ending ending, Rows &rows, Walk &walk)
+make_room(Machine &machine, Ending ending, Rows &rows, uint64_t added,
+		  Walk &walk)
 {
-	if (ending == Ending::SINK && machine.stage.header.sink == HP_SINK_GROUPS)
-		walk.groups =
-			make_room_for_groups(machine.scratch.grouping, rows, walk.nitems);
-	else if (ending != Ending::NOWHERE)
+	const HpStageHeader &header = machine.stage.header;
+	bool ends_in_groups =
+		ending == Ending::SINK && header.sink == HP_SINK_GROUPS;
+
+	walk.room = walk.nitems;
+	if (ends_in_groups && header.domain > 0)
+		walk.groups = machine.scratch.grouping.view;
+	if (ending == Ending::NOWHERE || (ends_in_groups && header.domain > 0))
+		return;
+
+	walk.room = std::min<uint64_t>(
+		{walk.nitems, affordable_room(machine, rows.width),
+		 std::max<uint64_t>(room_for_full_speed(), added * ROOM_GROWTH)});
+	if (ends_in_groups)
 	{
-		rows.make_room(walk.nitems);
-		walk.new_rows = rows.words.data() + size_t{rows.count} * rows.width;
-		walk.width = rows.width;
+		walk.groups =
+			make_room_for_groups(machine.scratch.grouping, rows, walk.room);
+		return;
 	}
+	rows.make_room(walk.room);
+	walk.new_rows = rows.words.data() + size_t{rows.count} * rows.width;
+	walk.width = rows.width;
 }
 
 void
@@ -140,20 +151,28 @@ run_leg(Machine &machine, const Leg &leg, uint64_t nitems, Shares shares)
 	Array<Instruction> instructions(machine.table, code.instructions);
 	Rows parked = {machine.table, code.parked_width};
 	Rows &rows = code.ending == Ending::SINK ? machine.rows : parked;
-	uint64_t most = items_per_kernel(machine, rows.width);
+	uint64_t most =
+		std::min(count_multiprocessors() * ITEMS_PER_MULTIPROCESSOR, MAX_ITEMS);
+	uint64_t added = 0;
 	Walk walk = {};
 
 	walk.instructions = instructions.data();
 	walk.nregisters = code.nregisters;
 	walk.pool = machine.pool;
 	walk.input = machine.scratch.input.view;
+	walk.takes_input = leg.takes_input(machine.stage);
 	walk.shares = shares;
-	for (; walk.first_item < nitems; walk.first_item += walk.nitems)
+	while (walk.first_item < nitems)
 	{
 		stop_if_caller_left(machine.table);
 		walk.nitems = std::min(nitems - walk.first_item, most);
-		make_room(machine, code.ending, rows, walk);
-		rows.count += run_walk(machine, walk, code.first_step);
+		make_room(machine, code.ending, rows, added, walk);
+
+		Walked walked = run_walk(machine, walk, code.first_step);
+
+		walk.first_item += walked.items;
+		rows.count += walked.rows_added;
+		added += walked.rows_added;
 		if (parked.count > 0)
 			join_parked_rows(machine, code.parking_step, leg.first_source,
 							 parked);

@@ -1,295 +1,200 @@
 /*
  * walk.cu
- *		The kernel in which each thread follows a leg's instructions.
+ *		The kernel in which warps take a leg's items, a tile at a time.
+ *
+ * Nobody knows how many rows the items will add.  So warps claim a few items at
+ * a time, and stop while there is still room for all that are claimed.
  */
-#include "cuda/program/walk.cuh"
+#include "cuda/program/walker.cuh"
 
 namespace hashpart::program
 {
 
-/* The words of each register for a block's threads, and then their marks. */
+/* For each warp: its totals, its tile, and its count of the rows that ended. */
 /* NOLINTNEXTLINE(readability-redundant-declaration): only when emulated */
-extern __shared__ int64_t register_file[];
+extern __shared__ int64_t shared_words[];
 
 namespace
 {
 
-constexpr uint32_t MAX_BLOCK_THREADS = 128;
+constexpr uint32_t MAX_BLOCK_WARPS = 4;
+constexpr uint32_t MAX_CLAIM = 512;
 
-/*
- * A kernel's outcome is lines of counters, each in a cache line of its own.
- * After the first, each has some blocks' rows by the steps that they came to.
- */
-constexpr uint32_t LINE_COUNTERS = 32;
-constexpr uint32_t TALLIES = 32;
+/* So many warps hide the wait for memory, and each then has so many bytes. */
+constexpr uint32_t WARPS_PER_MULTIPROCESSOR = 32;
+constexpr size_t WARP_BYTES = 6656;
 
-enum Counter
+struct Crew
 {
-	ROWS_ADDED,
-	HAS_FAULT
+	uint32_t nwarps;
+	uint32_t claim;
+	uint32_t enough_rows; /* nothing is claimed once more have been added */
+	uint32_t tile_rows;
+	uint32_t ntallies;
+
+	/* In words of shared memory */
+	uint32_t tile_at;
+	uint32_t tallies_at;
+	uint32_t warp_words;
 };
 
-/* A thread and its row. */
-struct Walker
+/* Returns the first of them, which may be past the last item. */
+__device__ inline uint32_t
+claim_items(const Walk &walk, const Crew &crew, Outcome *outcome)
 {
-	const Walk &walk;
-	uint32_t *outcome;
-	int64_t *words;
-	uint8_t *marks;
-	InputRow input_row = {};
-	int64_t *new_row = nullptr;
+	uint32_t first = walk.nitems;
 
-	__device__ HpCell get(uint32_t number) const
-	{
-		return hp_cell(words[number * blockDim.x], marks[number * blockDim.x]);
-	}
-
-	__device__ void set(uint32_t number, HpCell cell) const
-	{
-		words[number * blockDim.x] = cell.word;
-		marks[number * blockDim.x] = cell.marks;
-	}
-
-	/* For a value that a step or a sink uses. */
-	__device__ HpCell sound(HpCell cell) const
-	{
-		if (cell.marks & HP_MARK_FAULT)
-			post<uint32_t>(&outcome[HAS_FAULT], true);
-		return cell;
-	}
-
-	__device__ bool holds(HpCell cell) const
-	{
-		return sound(cell).marks == 0 && (cell.word & 1);
-	}
-};
-
-__device__ inline bool
-is_row(HpCell position)
-{
-	return position.marks == 0 && position.word != NO_ROW;
+	if (lane() == 0 && peek(&outcome->rows_added) <= crew.enough_rows)
+		first = fetch_add(&outcome->items_claimed, crew.claim);
+	return __shfl_sync(ALL_LANES, first, 0);
 }
 
-__device__ inline int64_t *
-row_at(const Instruction &in, HpCell position)
+/* A tile of the input's rows lies in one span, so it has one set of vectors. */
+__device__ __forceinline__ void
+walk_items(Walker &self, uint32_t count, uint32_t tile_rows)
 {
-	return static_cast<int64_t *>(in.memory) + position.word * in.width;
-}
-
-__device__ inline HpCell
-read_field(const Instruction &in, HpCell position)
-{
-	if (!is_row(position))
-		return hp_cell(0, HP_MARK_NULL);
-
-	const int64_t *row = row_at(in, position);
-
-	return hp_cell(row[in.a], in.b == NO_BIT ?
-								  0 :
-								  row[in.b >> 6] >> (in.b & 63) & HP_MARK_NULL);
-}
-
-__device__ inline int64_t
-find_pair(Shares shares, const uint32_t *members, uint64_t pair)
-{
-	const Share *share = shares.list;
-
-	for (uint32_t count = shares.count; count > 1; count -= count / 2)
-		share += share[count / 2].first_pair <= pair ? count / 2 : 0;
-	return int64_t{share->parked_row} << 32 |
-		   members[share->first_member + (pair - share->first_pair)];
-}
-
-__device__ __forceinline__ HpCell
-apply_strict(HpOperator op, const Walker &self, const Instruction &in, HpCell x,
-			 HpCell y)
-{
-	bool fault;
-	int64_t word =
-		hp_apply_strict(op, x.word, y.word, in.a, in.b, self.walk.pool, &fault);
-	uint8_t marks = x.marks | y.marks;
-
-	return hp_cell(word, fault && marks == 0 ? HP_MARK_FAULT : marks);
-}
-
-#define STRICT_CASE(name, signature, value)                                    \
-	case HP_OP_##name:                                                         \
-		return apply_strict(HP_OP_##name, self, in, x, y);
-
-#define LOGICAL_CASE(name, signature, value)                                   \
-	case HP_OP_##name:                                                         \
-		return hp_apply_logical(HP_OP_##name, x, y, self.get(in.arguments[2]));
-
-__device__ __forceinline__ HpCell
-compute(const Walker &self, const Instruction &in, HpCell x, HpCell y)
-{
-	const Walk &walk = self.walk;
-
-	switch (in.op)
+	for (uint32_t rows; count > 0; count -= rows, self.first_item += rows)
 	{
-		HP_STRICT_OPERATORS(STRICT_CASE)
-		HP_LOGICAL_OPERATORS(LOGICAL_CASE)
-		case HP_OP_CONSTANT:
-			return hp_cell(in.a, 0);
-		case HP_OP_NULL:
-			return hp_cell(0, HP_MARK_NULL);
-		case HP_OP_FIELD:
-			return read_field(in, x);
-		case HP_OP_HAS_ROW:
-			return hp_cell(is_row(x), 0);
-		case OP_ITEM:
-			return hp_cell(walk.first_item + thread_number(), 0);
-		case OP_PAIR:
-			return hp_cell(find_pair(walk.shares,
-									 static_cast<const uint32_t *>(in.memory),
-									 x.word),
-						   0);
-		case OP_FIND:
-			return hp_cell(
-				static_cast<const Search *>(in.memory)->find(self.sound(x)), 0);
-		case OP_VERIFY:
-			return hp_cell(is_row(x) && self.holds(y) ? x.word : NO_ROW, 0);
-		case OP_IS_IN_PART:
-			return hp_cell(hp_part_of(self.sound(x), in.a, in.width) == in.b,
-						   0);
-		default:
-			return read_column(walk.input, self.input_row,
-							   static_cast<HpOperator>(in.op), in.a, in.b);
+		rows = count < tile_rows ? count : tile_rows;
+		if (self.walk.takes_input)
+		{
+			uint32_t position = self.first_item;
+			const HpSpan *span = hp_find_span(&self.walk.input.rows, position);
+
+			self.first_row = row_in(span, position);
+			if (rows > span[1].start - position)
+				rows = span[1].start - position;
+		}
+		self.tile.begin(rows);
+		self.follow_instructions();
 	}
 }
 
 __device__ __forceinline__ void
-place_row(Walker &self, uint32_t first_zero)
+hand_in(Walker &self, uint32_t ntallies)
 {
-	const Walk &walk = self.walk;
+	Outcome *outcome = self.outcome;
 
-	self.new_row = walk.new_rows +
-				   size_t{take_place(&self.outcome[ROWS_ADDED])} * walk.width;
-	for (uint32_t word = first_zero; word < walk.width; word++)
-		self.new_row[word] = 0;
-}
+	if (self.totals.hand_in() || self.has_fault)
+		post<uint32_t>(&outcome->has_fault, true);
+	for (uint32_t steps = lane(); steps < ntallies; steps += WARP_LANES)
+		if (self.rows_ended[steps] > 0)
+			fetch_add(&outcome->rows_ended[steps], self.rows_ended[steps]);
 
-__device__ inline void
-store_field(int64_t *row, const Instruction &in, HpCell value)
-{
-	if (row == nullptr)
-		return;
-	row[in.a] = value.word;
-	if (in.b != NO_BIT && (value.marks & HP_MARK_NULL))
-		row[in.b >> 6] |= uint64_t{1} << (in.b & 63);
-}
-
-__device__ __forceinline__ void
-add_to_group(const Walker &self, const Instruction *outputs)
-{
-	auto values = [&](uint32_t field)
-	{ return self.get(outputs[field].arguments[0]); };
-
-	if (self.walk.groups.take(values, &self.outcome[ROWS_ADDED]))
-		post<uint32_t>(&self.outcome[HAS_FAULT], true);
-}
-
-/* Follow an instruction that has no value.  False if the thread ends. */
-__device__ __forceinline__ bool
-act(Walker &self, const Instruction &in, const Instruction *next, HpCell x,
-	HpCell y)
-{
-	switch (in.op)
+	for (uint32_t distance = 1; distance < WARP_LANES; distance *= 2)
+		self.keys.take_in(
+			{__shfl_sync(ALL_LANES, self.keys.lowest, lane() ^ distance),
+			 __shfl_sync(ALL_LANES, self.keys.highest, lane() ^ distance)});
+	if (lane() == 0 && self.keys.lowest <= self.keys.highest)
 	{
-		case OP_LOCATE:
-			self.input_row = locate(self.walk.input, x.word);
-			return true;
-		case OP_KEEP:
-			return self.holds(x);
-		case OP_KEEP_ROW:
-			return is_row(x) == (in.a != 0);
-		case OP_NOTE:
-			if (is_row(x) && peek(row_at(in, x) + in.a) == NO_ROW)
-				post(row_at(in, x) + in.a, y.word);
-			return true;
-		case OP_PLACE:
-			if (!in.b || x.marks == 0)
-				place_row(self, in.a);
-			return true;
-		case OP_STORE:
-			store_field(self.new_row, in, self.sound(x));
-			return true;
-		case OP_GROUP:
-			add_to_group(self, next);
-			return false;
-		default:
-			return false;
-	}
-}
-
-/* Returns how many steps the row came to. */
-__device__ __forceinline__ uint32_t
-follow(Walker &self)
-{
-	for (const Instruction *next = self.walk.instructions;;)
-	{
-		const Instruction in = *next++;
-		HpCell x = self.get(in.arguments[0]);
-		HpCell y = self.get(in.arguments[1]);
-
-		if (in.op < OP_LOCATE)
-			self.set(in.result, compute(self, in, x, y));
-		else if (!act(self, in, next, x, y))
-			return in.steps;
+		lower_to(&outcome->keys.lowest, self.keys.lowest);
+		raise_to(&outcome->keys.highest, self.keys.highest);
 	}
 }
 
 __global__ void
-__launch_bounds__(MAX_BLOCK_THREADS)
-	walk_rows(const __grid_constant__ Walk walk, uint32_t *outcome,
-			  uint32_t tally_size)
+__launch_bounds__(MAX_BLOCK_WARPS *WARP_LANES,
+				  WARPS_PER_MULTIPROCESSOR / MAX_BLOCK_WARPS)
+	walk_rows(const __grid_constant__ Walk walk,
+			  const __grid_constant__ Crew crew, Outcome *outcome)
 {
-	if (thread_number() >= walk.nitems)
+	if (thread_number() / WARP_LANES >= crew.nwarps)
 		return;
 
-	uint8_t *marks = reinterpret_cast<uint8_t *>(register_file +
-												 walk.nregisters * blockDim.x);
-	Walker self = {walk, outcome, register_file + threadIdx.x,
-				   marks + threadIdx.x};
-	uint32_t steps = follow(self);
-	cg::coalesced_group alike =
-		cg::labeled_partition(cg::coalesced_threads(), steps);
+	int64_t *memory = shared_words + threadIdx.x / WARP_LANES * crew.warp_words;
+	Walker self = {walk,
+				   outcome,
+				   {memory + crew.tile_at, walk.nregisters, crew.tile_rows},
+				   {walk.groups, memory},
+				   reinterpret_cast<uint32_t *>(memory + crew.tallies_at)};
 
-	if (alike.thread_rank() == 0)
-		fetch_add<uint32_t>(
-			&outcome[LINE_COUNTERS + blockIdx.x % TALLIES * tally_size + steps],
-			alike.size());
+	for (uint32_t steps = lane(); steps < crew.ntallies; steps += WARP_LANES)
+		self.rows_ended[steps] = 0;
+	for (uint32_t first;
+		 (first = claim_items(walk, crew, outcome)) < walk.nitems;)
+	{
+		uint32_t left = walk.nitems - first;
+
+		self.first_item = walk.first_item + first;
+		walk_items(self, left < crew.claim ? left : crew.claim, crew.tile_rows);
+	}
+	hand_in(self, crew.ntallies);
+}
+
+uint32_t
+words_for(size_t bytes)
+{
+	return (bytes + sizeof(int64_t) - 1) / sizeof(int64_t);
+}
+
+/* At least one for each lane, and as many for all. */
+uint32_t
+for_all_lanes(uint32_t rows, uint32_t most)
+{
+	return std::clamp(rows / WARP_LANES * WARP_LANES, WARP_LANES, most);
+}
+
+Crew
+plan_crew(const Walk &walk, uint32_t nsteps)
+{
+	bool has_room = walk.room >= walk.nitems;
+	uint32_t under_way = has_room ? walk.nitems : walk.room / 2;
+	uint32_t most_warps = count_multiprocessors() * WARPS_PER_MULTIPROCESSOR;
+	size_t row_bytes = Tile::bytes_per_row(walk.nregisters);
+	Crew crew = {};
+
+	crew.ntallies = nsteps + 2;
+	crew.tile_at = walk.groups.own_words();
+	crew.claim = for_all_lanes(under_way / most_warps, MAX_CLAIM);
+	crew.tile_rows =
+		for_all_lanes((WARP_BYTES - crew.tile_at * sizeof(int64_t)) / row_bytes,
+					  std::min(crew.claim, MAX_TILE_ROWS));
+	crew.claim -= crew.claim % crew.tile_rows;
+	crew.nwarps = std::clamp(under_way / crew.claim, 1U, most_warps);
+	crew.enough_rows =
+		has_room ? UINT32_MAX : walk.room - crew.nwarps * crew.claim;
+	assert(has_room || crew.nwarps * crew.claim <= walk.room);
+
+	crew.tallies_at = crew.tile_at + words_for(crew.tile_rows * row_bytes);
+	crew.warp_words =
+		crew.tallies_at + words_for(crew.ntallies * sizeof(uint32_t));
+	return crew;
 }
 
 } // namespace
 
 uint32_t
+room_for_full_speed()
+{
+	return 2 * count_multiprocessors() * WARPS_PER_MULTIPROCESSOR * MAX_CLAIM;
+}
+
+Walked
 run_walk(Machine &machine, const Walk &walk, uint32_t first_step)
 {
 	uint32_t nsteps = machine.stage.header.nsteps;
-	uint32_t tally_size = ((nsteps + 1) / LINE_COUNTERS + 1) * LINE_COUNTERS;
-	Array<uint32_t> counters =
-		zeroes<uint32_t>(machine.table, LINE_COUNTERS + TALLIES * tally_size);
-	size_t thread_bytes = walk.nregisters * REGISTER_BYTES;
-	uint32_t threads = MAX_BLOCK_THREADS;
+	Crew crew = plan_crew(walk, nsteps);
+	size_t warp_bytes = crew.warp_words * sizeof(int64_t);
+	uint32_t block_warps =
+		std::min<size_t>(SHARED_MEMORY_BYTES / warp_bytes, MAX_BLOCK_WARPS);
+	Array<Outcome> shared(machine.table, std::vector<Outcome>(1));
 	uint64_t rows = 0;
 
-	while (threads * thread_bytes > SHARED_MEMORY_BYTES)
-		threads /= 2;
-	launch(walk_rows, walk.nitems, threads, threads * thread_bytes, walk,
-		   counters.data(), tally_size);
+	launch(walk_rows, crew.nwarps * WARP_LANES, block_warps * WARP_LANES,
+		   block_warps * warp_bytes, walk, crew, shared.data());
 
-	std::vector<uint32_t> outcome = counters.download();
+	Outcome outcome = shared.download()[0];
 
-	if (outcome[HAS_FAULT])
+	if (outcome.has_fault)
 		stop(machine.table, HP_VERDICT_FAULT);
 	for (uint32_t steps = nsteps + 1; steps > first_step; steps--)
 	{
-		for (uint32_t tally = 0; tally < TALLIES; tally++)
-			rows += outcome[LINE_COUNTERS + tally * tally_size + steps];
+		rows += outcome.rows_ended[steps];
 		machine.table->figures->rows[steps - 1] += rows;
 	}
-	return outcome[ROWS_ADDED];
+	machine.keys.take_in(outcome.keys);
+	assert(outcome.rows_added <= walk.room);
+	return {std::min(outcome.items_claimed, walk.nitems), outcome.rows_added};
 }
 
 } // namespace hashpart::program

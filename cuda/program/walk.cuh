@@ -34,16 +34,28 @@ struct Walk
 
 	HpConstants pool;
 	HpProgramInput input;
+	bool takes_input; /* the items are its rows */
 	Shares shares;
 
-	/* Rows go to one of these two, which has room for all. */
+	/* Rows go to one of these two, which has room for so many. */
 	int64_t *new_rows;
 	uint32_t width;
 	Groups groups;
+	uint32_t room;
 };
 
-/* Counts the rows in the figures, and returns how many were added. */
-uint32_t run_walk(Machine &machine, const Walk &walk, uint32_t first_step);
+/* A kernel does its first items, until they end or room is short. */
+struct Walked
+{
+	uint32_t items;
+	uint32_t rows_added;
+};
+
+/* With less, a kernel that has more items than room leaves warps idle. */
+uint32_t room_for_full_speed();
+
+/* Also counts the rows in the figures. */
+Walked run_walk(Machine &machine, const Walk &walk, uint32_t first_step);
 
 } // namespace hashpart::program
 

@@ -38,13 +38,21 @@ hp_text(int64_t word)
 					word & HP_MAX_TEXT_BYTES);
 }
 
+/* A GPU would read them one by one.  Every text lies in whole words. */
 HP_INLINE uint64_t
 hp_eight_bytes(const uint8_t *bytes)
 {
+#ifdef __CUDA_ARCH__
+	uint32_t skew = (uintptr_t) bytes % 8;
+	const uint64_t *words = (const uint64_t *) (bytes - skew);
+
+	return words[0] >> 8 * skew | words[skew > 0] << 1 << (63 - 8 * skew);
+#else
 	uint64_t word;
 
 	memcpy(&word, bytes, sizeof(word));
 	return word;
+#endif
 }
 
 /*

@@ -26,12 +26,6 @@ coalesced_threads()
 	return {};
 }
 
-inline coalesced_group
-labeled_partition(coalesced_group group, unsigned)
-{
-	return group;
-}
-
 } // namespace cooperative_groups
 
 #endif /* HASHPART_TEST_COOPERATIVE_GROUPS_H */

@@ -2,8 +2,9 @@
  * cuda_runtime.h
  *		As much of CUDA as cuda/program uses, for the host's compiler.
  *
- * A kernel's threads run one after another, in a scrambled order.  That tests
- * what they compute and which memory they touch, but not how they race.
+ * A kernel's threads run one after another, in a scrambled order, and each is a
+ * warp.  That tests what they compute and which memory they touch, but not how
+ * they race or work together.
  */
 #ifndef HASHPART_TEST_CUDA_RUNTIME_H
 #define HASHPART_TEST_CUDA_RUNTIME_H
@@ -15,13 +16,25 @@
 #include <utility>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's */
+#define __host__
 #define __device__
 #define __global__
 #define __grid_constant__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ __thread
 #define __threadfence()
+#define __popc(bits) __builtin_popcount(bits)
+#define __ffs(bits) __builtin_ffs(bits)
+#define __syncwarp()
+#define __any_sync(lanes, vote) bool(vote)
+#define __ballot_sync(lanes, vote)                                             \
+	uint32_t                                                                   \
+	{                                                                          \
+		bool(vote)                                                             \
+	}
+#define __match_any_sync(lanes, value) ((void) (value), 1U)
+#define __shfl_sync(lanes, value, from) ((void) (from), value)
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 enum cudaError_t
@@ -55,9 +68,10 @@ inline thread_local dim3 threadIdx, blockIdx, blockDim;
 
 namespace hashpart::program
 {
+constexpr uint32_t WARP_LANES = 1;
 constexpr size_t EMULATED_SHARED_BYTES = 48 * 1024;
 
-inline __thread int64_t register_file[EMULATED_SHARED_BYTES / sizeof(int64_t)];
+inline __thread int64_t shared_words[EMULATED_SHARED_BYTES / sizeof(int64_t)];
 } // namespace hashpart::program
 
 template <typename... Parameters, typename... Arguments>
@@ -65,19 +79,19 @@ cudaError_t
 cudaLaunchKernelEx(const cudaLaunchConfig_t *config,
 				   void (*kernel)(Parameters...), const Arguments &...arguments)
 {
-	const uint64_t prime = 4294967311; /* above any number of blocks */
+	const uint64_t prime = 4294967311; /* above any count */
 
 	assert(config->gridDim.x > 0 && config->gridDim.x <= INT32_MAX);
-	assert(config->blockDim.x >= 32 && config->blockDim.x <= 1024);
+	assert(config->blockDim.x > 0 && config->blockDim.x <= 1024);
 	assert(config->dynamicSmemBytes <=
 		   hashpart::program::EMULATED_SHARED_BYTES);
-	memset(hashpart::program::register_file, 0xA5, config->dynamicSmemBytes);
+	memset(hashpart::program::shared_words, 0xA5, config->dynamicSmemBytes);
 	blockDim = config->blockDim;
 	for (uint64_t block = 1; block <= config->gridDim.x; block++)
 		for (unsigned thread = 0; thread < blockDim.x; thread++)
 		{
 			blockIdx = block * prime % config->gridDim.x;
-			threadIdx = thread ^ 21;
+			threadIdx = thread * prime % blockDim.x;
 			kernel(arguments...);
 		}
 	return cudaSuccess;

@@ -199,6 +199,7 @@ random_vector(Random *random, Heap *heap, Content content, uint32_t rows)
 	if (header.encoding == HP_ENTRIES || header.encoding == HP_DICTIONARY)
 		add_entries(random, &header, content, data);
 
+	header.size = (header.size + 7) / 8 * 8;
 	vector = (HpVector){.header = header,
 						.data = heap_copy(heap, data, header.size)};
 	free(data);

@@ -123,13 +123,18 @@ subtest 'the limits of a GPU' => sub {
 		'rows of a join' => "SELECT count(*), count(a.id), sum(a.far % 9 + b.far % 7), sum(a.price * b.price)
 			FROM $many a FULL JOIN $many b ON a.id = b.id + 7");
 	my $sums = join ', ', map { "sum(id % $_)" } 2 .. 201;
+	my $all_at_once = join ' + ', map { "id % $_" } 2 .. 201;
 
 	for my $name (sort keys %oversized)
 	{
 		is(judge($oversized{$name}, $ON_GPU), 'gpu', "more $name than hashpart.gpu_memory holds");
 		like(sql($FORCE, $ON_GPU, "EXPLAIN ANALYZE $oversized{$name}"), qr/Parts: \d/, '... are taken in parts');
 	}
-	like(judge("SELECT $sums FROM small", $ON_GPU), qr/stock: a row has too many values/, '200 aggregates');
+	is(judge("SELECT $sums FROM small", $ON_GPU), 'gpu', '200 aggregates');
+	like(
+		judge("SELECT $sums, sum($all_at_once) FROM small", $ON_GPU),
+		qr/stock: a row has too many values/,
+		'... whose values are all needed again');
 	like(
 		judge('SELECT id, sum(price) FROM facts GROUP BY id', $ON_GPU, "SET hashpart.work_mem = '4MB'"),
 		qr/stock: .*raise hashpart.work_mem/,
