@@ -120,7 +120,7 @@ what_is_kept(HpSegment *segment, const HpCachedTable *table)
 {
 	for (uint32_t i = 0; i < segment->ncolumns; i++)
 		if (hp_find_attnum(table->attnums, table->ncolumns,
-						   segment->columns[i]->attnum) < 0)
+						   segment->attnums[i]) < 0)
 			return hp_segment_narrow(segment, table->attnums, table->ncolumns);
 	segment->references++;
 	return segment;

@@ -121,9 +121,11 @@ create_without_columns(HpMapView valid, const HpSegmentPage *pages,
 					   uint32_t npages, uint32_t max_columns)
 {
 	HpSegment *segment = hp_calloc(
-		1, sizeof(HpSegment) + max_columns * sizeof(HpSegmentColumn *));
+		1, sizeof(HpSegment) +
+			   max_columns * (sizeof(HpSegmentColumn *) + sizeof(int16_t)));
 
 	segment->references = 1;
+	segment->attnums = (int16_t *) &segment->columns[max_columns];
 	segment->valid = valid;
 	segment->npages = npages;
 	segment->pages = memcpy(hp_calloc(npages, sizeof(HpSegmentPage)), pages,
@@ -154,7 +156,8 @@ add_column(HpSegment *segment, int16_t attnum, HpVector vector,
 	vector.data = data;
 
 	column = hp_calloc(1, sizeof(HpSegmentColumn));
-	*column = (HpSegmentColumn){1, account, attnum, vector};
+	*column = (HpSegmentColumn){1, account, vector};
+	segment->attnums[segment->ncolumns] = attnum;
 	segment->columns[segment->ncolumns++] = column;
 	return true;
 }
@@ -189,9 +192,10 @@ hp_segment_narrow(const HpSegment *segment, const int16_t *attnums,
 		segment->valid, segment->pages, segment->npages, segment->ncolumns);
 
 	for (uint32_t i = 0; i < segment->ncolumns; i++)
-		if (hp_find_attnum(attnums, count, segment->columns[i]->attnum) >= 0)
+		if (hp_find_attnum(attnums, count, segment->attnums[i]) >= 0)
 		{
 			segment->columns[i]->references++;
+			narrow->attnums[narrow->ncolumns] = segment->attnums[i];
 			narrow->columns[narrow->ncolumns++] = segment->columns[i];
 		}
 	return narrow;
@@ -230,22 +234,14 @@ hp_segment_bytes(const HpSegment *segment)
 	return bytes;
 }
 
-static int
-compare_with_column(const void *attnum, const void *column)
-{
-	return *(const int *) attnum - (*(HpSegmentColumn *const *) column)->attnum;
-}
-
 const HpVector *
-hp_segment_vector(const HpSegment *segment, int attnum)
+hp_segment_vector(const HpSegment *segment, int16_t attnum)
 {
-	HpSegmentColumn *const *found =
-		segment == NULL ?
-			NULL :
-			bsearch(&attnum, segment->columns, segment->ncolumns,
-					sizeof(HpSegmentColumn *), compare_with_column);
+	int place = segment == NULL ?
+					-1 :
+					hp_find_attnum(segment->attnums, segment->ncolumns, attnum);
 
-	return found ? &(*found)->vector : NULL;
+	return place >= 0 ? &segment->columns[place]->vector : NULL;
 }
 
 static int

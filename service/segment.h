@@ -15,7 +15,6 @@ typedef struct HpSegmentColumn
 {
 	atomic_int references; /* by segments */
 	HpAccount *account;
-	int16_t attnum;
 	HpVector vector;
 } HpSegmentColumn;
 
@@ -32,6 +31,7 @@ typedef struct HpSegment
 	uint32_t npages;
 	uint32_t ncolumns;
 	HpSegmentPage *pages;
+	int16_t *attnums; /* of the columns, together so that a search is quick */
 	HpSegmentColumn *columns[];
 } HpSegment;
 
@@ -59,7 +59,8 @@ extern HpSegment *hp_segment_narrow(const HpSegment *segment,
 /* The segment may be NULL. */
 extern void hp_segment_let_go(HpSegment *segment);
 extern size_t hp_segment_bytes(const HpSegment *segment);
-extern const HpVector *hp_segment_vector(const HpSegment *segment, int attnum);
+extern const HpVector *hp_segment_vector(const HpSegment *segment,
+										 int16_t attnum);
 
 /* The place of an attribute in an ascending list, or -1. */
 extern int hp_find_attnum(const int16_t *attnums, uint32_t count,

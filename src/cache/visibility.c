@@ -49,6 +49,8 @@
 
 #define MAP_BYTES (BLCKSZ - MAXALIGN(SizeOfPageHeaderData))
 #define SEGMENTS_PER_MAP_PAGE 32
+#define VISIBLE_BITS                                                           \
+	(UINT64CONST(0x5555555555555555) * VISIBILITYMAP_ALL_VISIBLE)
 
 /* Looking at a page's header costs about this share of reading its rows. */
 #define PAGES_PER_READ 8
@@ -100,7 +102,9 @@ visible_bits(const MapPage *map, uint32 first_page)
 	bit %= BITS_PER_BYTE;
 	bits = words[0] >> bit | words[1] << 1 << (63 - bit);
 
-	bits &= UINT64CONST(0x5555555555555555) * VISIBILITYMAP_ALL_VISIBLE;
+	bits &= VISIBLE_BITS;
+	if (bits == VISIBLE_BITS)
+		return PG_UINT32_MAX;
 	bits = (bits | bits >> 1) & UINT64CONST(0x3333333333333333);
 	bits = (bits | bits >> 2) & UINT64CONST(0x0F0F0F0F0F0F0F0F);
 	bits = (bits | bits >> 4) & UINT64CONST(0x00FF00FF00FF00FF);
