@@ -9,7 +9,8 @@
  *	INPUT	A bool for each column: is it a text whose values are to be listed,
  *			if they are few?  This makes the query the next input.  The answer
  *			has HpColumnSurvey[], and the listed values of each column in
- *			turn, each a uint64 size and the data.  The amount is its rows.
+ *			turn, each a uint64 size and the data.  Last is a uint64, the free
+ *			bytes of the memory that it is in.  The amount is its rows.
  *
  *	PROGRAM	HpProgramRequest and the pool, and for each stage HpStageHeader,
  *			HpTerm[], HpStageStep[] and HpOutput[].  The service says WORKING

@@ -24,7 +24,7 @@
 #include "lib/job.h"
 
 /* Raise this with any change to the messages or to the layout of a chunk. */
-#define HP_PROTOCOL_VERSION 3
+#define HP_PROTOCOL_VERSION 4
 
 #define HP_MEGABYTE ((size_t) 1024 * 1024)
 #define HP_CHUNK_BYTES (16 * HP_MEGABYTE)
@@ -33,6 +33,9 @@
 
 /* Device memory for jobs, if hashpart.gpu_memory does not say. */
 #define HP_DEFAULT_GPU_BYTES (2048 * HP_MEGABYTE)
+
+/* Cached columns leave this share of the GPU's memory, up to that default. */
+#define HP_GPU_WORK_DIVISOR 4
 
 /* A device's name, or why something failed. */
 typedef struct HpText

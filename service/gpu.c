@@ -104,7 +104,7 @@ set_limits(void)
 	size_t limit = limit_with_cache();
 	size_t for_lanes =
 		settings->gpu_megabytes < 0 ? HP_DEFAULT_GPU_BYTES : limit;
-	size_t for_work = limit / 4;
+	size_t for_work = limit / HP_GPU_WORK_DIVISOR;
 
 	if (for_work > HP_DEFAULT_GPU_BYTES)
 		for_work = HP_DEFAULT_GPU_BYTES;

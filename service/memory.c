@@ -23,6 +23,15 @@ hp_charge(HpAccount *account, size_t size)
 	return true;
 }
 
+size_t
+hp_free_bytes(const HpAccount *account)
+{
+	size_t limit = account->limit;
+	size_t used = account->used;
+
+	return used < limit ? limit - used : 0;
+}
+
 void *
 hp_allocate(HpAccount *account, size_t size)
 {

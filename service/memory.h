@@ -28,6 +28,8 @@ extern HpAccount hp_host_account;
 extern void *hp_allocate(HpAccount *account, size_t size);
 extern void hp_release(HpAccount *account, void *memory, size_t size);
 
+extern size_t hp_free_bytes(const HpAccount *account);
+
 /* Count memory that comes from elsewhere. */
 extern bool hp_charge(HpAccount *account, size_t size);
 

@@ -166,8 +166,6 @@ static HpVerdict
 run_on_engine(Caller *self, HpProgramRun *run, uint32_t max_helpers)
 {
 	const HpQuery *input = self->client->inputs->queries[0];
-	size_t limit = hp_gpu.account.limit;
-	size_t used = hp_gpu.account.used;
 	HpVerdict verdict;
 
 	hp_limit_helpers(max_helpers);
@@ -176,7 +174,7 @@ run_on_engine(Caller *self, HpProgramRun *run, uint32_t max_helpers)
 
 	self->account = &hp_gpu.account;
 	run->interpreter = hp_gpu.device.interpreter;
-	run->memory = used < limit ? limit - used : 0;
+	run->memory = hp_free_bytes(self->account);
 	hp_begin_work(self->account->engine);
 	verdict = hp_run_program(run);
 	hp_give_up_on_failure(run->failure);

@@ -207,6 +207,8 @@ survey_input(HpQuery *query, const HpInputPlan *plan, const uint8_t *is_text,
 			survey.nvalues = list_values(query, column, codes, answer);
 		((HpColumnSurvey *) answer->data)[i] = survey;
 	}
+	hp_answer_add(answer, &(uint64_t){hp_free_bytes(query->account)},
+				  sizeof(uint64_t));
 	return true;
 }
 

@@ -14,13 +14,16 @@
 
 #include "compile/functions.h"
 #include "compile/groups.h"
-#include "settings.h"
 
 /* A domain this small is worth its groups, however few rows there are. */
 #define SMALL_DOMAIN 1024
 
 /* Before its aggregates are known, a group is taken for this large. */
 #define GROUP_BYTES 64
+
+/* A GPU sweeps over gaps far faster than it hashes, but runs many programs. */
+#define GPU_GROUPS_PER_ROW 4
+#define GPU_MEMORY_DIVISOR 8
 
 /* A word that is never NULL, and its place among the engine's keys. */
 typedef struct Part
@@ -153,20 +156,25 @@ pack_parts(HpCompiler *c, List *parts)
 	return words;
 }
 
-/* Each thread has every group of a domain, so that must not dwarf the rows. */
+/*
+ * A domain must not dwarf the rows, and cannot be taken in parts.  On the CPU
+ * each thread has all of it.
+ */
 static uint32
-choose_domain(List *words, double rows)
+choose_domain(const HpCompiler *c, List *words, double rows)
 {
 	const HpWord *key = linitial(words);
-	double groups =
-		((double) key->high + 1) * (max_parallel_workers_per_gather + 1);
+	double groups = ((double) key->high + 1) *
+					(c->is_for_gpu ? 1 : max_parallel_workers_per_gather + 1);
+	double most_groups = c->is_for_gpu ? rows * GPU_GROUPS_PER_ROW : rows;
+	double most_bytes =
+		(double) c->free_bytes / (c->is_for_gpu ? GPU_MEMORY_DIVISOR : 2);
 
 	if (list_length(words) > 1 || key->term.is_text || key->low < 0 ||
 		key->high >= HP_MAX_DOMAIN)
 		return 0;
-	return key->high < SMALL_DOMAIN ||
-				   (groups <= rows &&
-					groups * GROUP_BYTES <= (double) hp_work_mem_bytes() / 2) ?
+	return key->high < SMALL_DOMAIN || (groups <= most_groups &&
+										groups * GROUP_BYTES <= most_bytes) ?
 			   key->high + 1 :
 			   0;
 }
@@ -265,7 +273,7 @@ hp_group(HpCompiler *c, HpDraft *stage, List *keys, bool is_total, double rows)
 	words = pack_parts(c, parts);
 
 	stage->header.sink = HP_SINK_GROUPS;
-	stage->header.domain = choose_domain(words, rows);
+	stage->header.domain = choose_domain(c, words, rows);
 	if (stage->header.domain == 0)
 		hp_add_step(stage, HP_STEP_PART, hp_hash_words(c, words))->table =
 			stage;

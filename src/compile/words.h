@@ -27,6 +27,10 @@ typedef struct HpCompiler
 	/* NULL in a rehearsal, which only asks whether something can be done. */
 	ExprContext *context;
 
+	/* Where the program is to run, and the bytes that are free there. */
+	bool is_for_gpu;
+	uint64 free_bytes;
+
 	const char *refusal; /* the first, or NULL */
 	List *words;
 	struct HpWord *buckets[HP_WORD_BUCKETS]; /* the same, by their hashes */

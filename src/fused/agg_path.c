@@ -153,21 +153,23 @@ count_distinct_groups(const Grouping *self, List *targets, double rows)
 	return groups;
 }
 
-/* Every thread may come to have every group. */
+/* On the CPU, every thread may come to have every group. */
 static void
 add_grouping(const Grouping *self, HpSupply *supply, double rows, double groups)
 {
-	double copies = Min(rows, groups * (max_parallel_workers_per_gather + 1));
+	double copies =
+		Min(rows, groups * (hp_is_for_gpu(supply) ?
+								1 :
+								max_parallel_workers_per_gather + 1));
 	double group_bytes = (double) self->words * sizeof(int64) + GROUP_BYTES;
+	double passes = hp_count_passes(supply, copies * group_bytes);
 
-	double passes = hp_count_passes(copies * group_bytes, supply->memory);
-
-	supply->cost =
-		(passes == 0 ? disable_cost : passes * supply->cost) +
-		hp_shared_cost(rows, (groups > 1 ? ROW_NS * passes : 0) +
-								 STATE_NS * self->words +
-								 2 * hp_miss_work(groups * group_bytes)) +
-		hp_shared_cost(copies, GROUP_NS);
+	supply->cost = (passes == 0 ? disable_cost : passes * supply->cost) +
+				   hp_shared_cost(supply, rows,
+								  (groups > 1 ? ROW_NS * passes : 0) +
+									  STATE_NS * self->words +
+									  2 * hp_miss_work(groups * group_bytes)) +
+				   hp_shared_cost(supply, copies, GROUP_NS);
 }
 
 /* Each DISTINCT has a copy of every row. */
@@ -176,7 +178,7 @@ add_groupings(const Grouping *self, HpSupply *supply, List *targets)
 {
 	double rows = supply->path->rows * Max(list_length(self->distincts), 1);
 
-	supply->cost += hp_shared_cost(rows, self->work);
+	supply->cost += hp_shared_cost(supply, rows, self->work);
 	if (self->distincts != NIL)
 	{
 		double groups =
@@ -302,6 +304,42 @@ finish_path(const Grouping *self, Path *path, double returned)
 		path->rows * path->pathtarget->cost.per_tuple;
 }
 
+/* Does it only sort and group what a program returns? */
+static bool
+groups_fused_rows(const Path *path)
+{
+	switch (nodeTag(path))
+	{
+		case T_AggPath:
+			return groups_fused_rows(((const AggPath *) path)->subpath);
+		case T_GroupPath:
+			return groups_fused_rows(((const GroupPath *) path)->subpath);
+		case T_SortPath:
+			return groups_fused_rows(((const SortPath *) path)->subpath);
+		case T_ProjectionPath:
+			return groups_fused_rows(((const ProjectionPath *) path)->subpath);
+		default:
+			return hp_is_fused_path(path);
+	}
+}
+
+/*
+ * Such a path can cost as little as ours only if the rows are few, and then
+ * neither gains anything.  If they prove to be many, it is far slower.
+ */
+static void
+drop_stock_groupings(RelOptInfo *grouped)
+{
+	const Path *ours = hp_note(grouped)->supply.path;
+	ListCell *cell;
+
+	foreach(cell, grouped->pathlist)
+		if (groups_fused_rows(lfirst(cell)) &&
+			ours->total_cost <
+				((Path *) lfirst(cell))->total_cost + hp_input_cost())
+			grouped->pathlist = foreach_delete_current(grouped->pathlist, cell);
+}
+
 void
 hp_plan_agg(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 			GroupPathExtraData *extra)
@@ -344,5 +382,7 @@ hp_plan_agg(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 				options[HP_BEST_ROWS] ?
 					Min(options[HP_BEST_ROWS], self.groups) :
 					self.groups);
+	if (supply.is_fused && hp_result_fits(grouped))
+		drop_stock_groupings(grouped);
 	hp_offer_path(grouped, is_forced);
 }

@@ -18,6 +18,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
+#include "cache/use.h"
 #include "fused/path.h"
 #include "settings.h"
 
@@ -25,6 +26,17 @@
 
 /* Two round trips to the service, the visibility map, and a stage's start. */
 #define INPUT_NS 150000.0
+
+/* For each cached page: its bit in the map, and its share of a segment's pin.
+ */
+#define PAGE_NS 1.5
+
+/*
+ * An H100 is worth some hundreds of threads, and other cards fewer.  It waits
+ * for the host several times in each stage.
+ */
+#define GPU_THREADS 100.0
+#define GPU_STAGE_NS 150000.0
 
 /* A thread's share is whole claims of so many rows. */
 #define CLAIM_ROWS 16384.0
@@ -49,14 +61,33 @@ hp_serial_cost(double work)
 	return work * cpu_operator_cost / NS_PER_OPERATOR;
 }
 
+bool
+hp_is_for_gpu(const HpSupply *supply)
+{
+	return hp_better_location((uint64) supply->cached_pages[HP_ON_CPU],
+							  (uint64) supply->cached_pages[HP_ON_GPU]) ==
+		   HP_ON_GPU;
+}
+
 Cost
-hp_shared_cost(double rows, double work)
+hp_shared_cost(const HpSupply *supply, double rows, double work)
 {
 	double threads =
 		Min(max_parallel_workers_per_gather, max_parallel_workers) + 1;
 
 	return hp_serial_cost(rows * work /
-						  Min(threads, Max(rows / CLAIM_ROWS, 1)));
+						  (hp_is_for_gpu(supply) ?
+							   GPU_THREADS :
+							   Min(threads, Max(rows / CLAIM_ROWS, 1))));
+}
+
+Cost
+hp_pinning_cost(const HpSupply *supply)
+{
+	return hp_serial_cost(hp_is_for_gpu(supply) ?
+							  GPU_STAGE_NS +
+								  PAGE_NS * supply->cached_pages[HP_ON_GPU] :
+							  PAGE_NS * supply->cached_pages[HP_ON_CPU]);
 }
 
 Cost
@@ -89,10 +120,22 @@ hp_decoding_work(List *columns)
 		   add_up(columns, WORD_DECODING_NS, VARLENA_DECODING_NS);
 }
 
-double
-hp_count_passes(double bytes, double patches)
+/* On the GPU, this is what even a full cache leaves. */
+static double
+memory_for_program(const HpSupply *supply)
 {
-	double room = (double) hp_service_memory(hp_work_mem_bytes()) - patches;
+	if (!hp_is_for_gpu(supply))
+		return (double) hp_service_memory(hp_work_mem_bytes());
+	return hp_gpu_memory < 0 ?
+			   HP_DEFAULT_GPU_BYTES :
+			   Min((double) hp_gpu_memory * HP_MEGABYTE / HP_GPU_WORK_DIVISOR,
+				   HP_DEFAULT_GPU_BYTES);
+}
+
+double
+hp_count_passes(const HpSupply *supply, double bytes)
+{
+	double room = memory_for_program(supply) - supply->memory;
 
 	if (bytes <= room)
 		return 1;

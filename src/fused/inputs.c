@@ -72,8 +72,9 @@ receive_list(HpLink *link, int count)
 }
 
 static bool
-survey(HpLink *link, HpFusedInput *self)
+survey(const HpProgramInputs *all, HpFusedInput *self)
 {
+	HpLink *link = all->link;
 	StringInfoData request;
 	bool *is_text;
 	HpReply reply;
@@ -92,6 +93,7 @@ survey(HpLink *link, HpFusedInput *self)
 	for (int i = 0; i < self->ncolumns; i++)
 		if (self->surveys[i].nvalues > 0)
 			self->lists[i] = receive_list(link, (int) self->surveys[i].nvalues);
+	all->c->free_bytes = *(uint64 *) hp_link_take(link, 1, sizeof(uint64));
 	return true;
 }
 
@@ -138,7 +140,7 @@ hp_open_scan(HpProgramInputs *all, HpFusedState *scan, const Bitmapset *columns)
 	if (self->pins == NULL ||
 		!hp_send_patches(self->call, self->tables, self->pins,
 						 palloc0(self->pins->count)) ||
-		!survey(all->link, self))
+		!survey(all, self))
 		hp_refuse(all->c, "%s", all->link->reason.text);
 	return self;
 }
@@ -212,7 +214,7 @@ hp_open_plan(HpProgramInputs *all, PlanState *plan, const Bitmapset *columns)
 		return self;
 	pins = pin_nothing(all, self);
 	if (pins == NULL || (!all->skips_rows && !send_tuples(self, plan, pins)) ||
-		!survey(all->link, self))
+		!survey(all, self))
 		hp_refuse(all->c, "%s", all->link->reason.text);
 
 	caller = MemoryContextSwitchTo(plan->state->es_query_cxt);
@@ -247,7 +249,7 @@ hp_open_series(HpProgramInputs *all, int rows)
 		return self;
 	pins = pin_nothing(all, self);
 	if (pins == NULL || !send_series(self, row, rows, pins) ||
-		!survey(all->link, self))
+		!survey(all, self))
 		hp_refuse(all->c, "%s", all->link->reason.text);
 	return self;
 }

@@ -187,7 +187,7 @@ rows_of_keyed_table(const Candidate *self, int side)
 /*
  * The planner takes a key's columns for independent, and so may expect a
  * thousandth of the rows.  It would then put nested loops on top.  But a table
- * has no more keys than rows, and our path tells the planner so.
+ * has no more keys than rows, and we tell the planner so.
  */
 static void
 estimate_rows(Candidate *self)
@@ -213,6 +213,10 @@ estimate_rows(Candidate *self)
 	self->pairs = pairs * doubt * factors[0] * factors[1];
 	self->rows =
 		self->rel->rows * doubt * factors[0] * (returns_inner ? factors[1] : 1);
+
+	/* The relation's estimate may have been raised already, by another pair. */
+	if (self->type == JOIN_INNER)
+		self->rows = Max(self->rel->rows, Min(self->rows, self->pairs));
 	if (self->type == JOIN_ANTI)
 		self->rows =
 			Max(self->rows, LEAST_UNMATCHED_SHARE * self->sides[0].path->rows);
@@ -233,16 +237,22 @@ estimate(const Candidate *self, int built)
 	HpSupply supply = {.memory = self->sides[0].memory + self->sides[1].memory,
 					   .has_cached = self->sides[0].has_cached ||
 									 self->sides[1].has_cached};
-	double passes = hp_count_passes(2 * bytes, supply.memory);
+	double passes;
 
+	for (HpLocation location = 0; location < HP_NUM_LOCATIONS; location++)
+		supply.cached_pages[location] = self->sides[0].cached_pages[location] +
+										self->sides[1].cached_pages[location];
+	passes = hp_count_passes(&supply, 2 * bytes);
 	supply.cost =
 		passes * (self->sides[0].cost + self->sides[1].cost) +
-		hp_shared_cost(rows + probes,
+		hp_shared_cost(&supply, rows + probes,
 					   self->key_work + (passes > 1 ? passes * PAIR_NS : 0)) +
-		hp_shared_cost(rows, BUILD_NS + BUILD_COLUMN_NS * columns +
-								 hp_miss_work(bytes)) +
-		hp_shared_cost(probes, PROBE_NS + hp_miss_work(rows)) +
-		hp_shared_cost(stops_early ? Min(self->pairs, probes) : self->pairs,
+		hp_shared_cost(&supply, rows,
+					   BUILD_NS + BUILD_COLUMN_NS * columns +
+						   hp_miss_work(bytes)) +
+		hp_shared_cost(&supply, probes, PROBE_NS + hp_miss_work(rows)) +
+		hp_shared_cost(&supply,
+					   stops_early ? Min(self->pairs, probes) : self->pairs,
 					   pair_work);
 	supply.cost += passes == 0 ? disable_cost : 0;
 	return supply;
@@ -390,7 +400,11 @@ hp_plan_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer,
 	Candidate self = {root, joinrel, type, extra, {outer, inner}};
 	bool is_forced = hp_enable_join == HP_JOIN_FORCE;
 
-	if ((consider_join(&self, is_forced) || is_forced) &&
-		hp_note(joinrel)->supply.has_cached)
-		hp_offer_path(joinrel, is_forced);
+	if (!(consider_join(&self, is_forced) || is_forced) ||
+		!hp_note(joinrel)->supply.has_cached)
+		return;
+	hp_offer_path(joinrel, is_forced);
+
+	/* The joins above take their sizes from this, and not from the path. */
+	joinrel->rows = Max(joinrel->rows, hp_note(joinrel)->supply.path->rows);
 }

@@ -154,9 +154,8 @@ hp_is_fused_path(const Path *path)
 		   methods == &hp_fused_path_methods[HP_FUSED_AGG];
 }
 
-/* The planner frees and changes what it is offered, so it gets a copy. */
-void
-hp_offer_path(RelOptInfo *rel, bool is_forced)
+bool
+hp_result_fits(const RelOptInfo *rel)
 {
 	const HpSupply *supply = &hp_note(rel)->supply;
 	const Path *path = supply->path;
@@ -167,9 +166,18 @@ hp_offer_path(RelOptInfo *rel, bool is_forced)
 		((double) list_length(path->pathtarget->exprs) * sizeof(int64) +
 		 path->pathtarget->width);
 
+	return supply->memory + result_bytes <= (double) hp_work_mem_bytes();
+}
+
+/* The planner frees and changes what it is offered, so it gets a copy. */
+void
+hp_offer_path(RelOptInfo *rel, bool is_forced)
+{
+	const Path *path = hp_note(rel)->supply.path;
+
 	if (is_forced)
 		rel->pathlist = rel->partial_pathlist = NIL;
-	else if (supply->memory + result_bytes > (double) hp_work_mem_bytes())
+	else if (!hp_result_fits(rel))
 	{
 		hp_decline_rel(rel, "it would not fit: raise hashpart.work_mem");
 		return;

@@ -22,6 +22,7 @@ typedef struct HpSupply
 	double memory; /* of patches, in bytes */
 	bool is_fused; /* else the path's tuples are an input */
 	bool has_cached;
+	double cached_pages[HP_NUM_LOCATIONS];
 } HpSupply;
 
 /* What has been found out about a relation, or about a condition. */
@@ -64,6 +65,9 @@ extern HpSupply hp_choose_supply(PlannerInfo *root, RelOptInfo *rel,
  */
 extern CustomPath *hp_note_path(HpFusedKind kind, Path *stock,
 								const int *options, HpSupply supply);
+
+/* Is there memory for what the relation's noted path returns? */
+extern bool hp_result_fits(const RelOptInfo *rel);
 
 /* Offer the relation's noted path, or if it is forced, leave it no other. */
 extern void hp_offer_path(RelOptInfo *rel, bool is_forced);
@@ -135,8 +139,12 @@ extern PlannedStmt *hp_plan_both_ways(planner_hook_type plan, Query *query,
 /* cost.c; "work" is in ns of one thread */
 
 extern Cost hp_serial_cost(double work);
-extern Cost hp_shared_cost(double rows, double work);
 extern Cost hp_input_cost(void);
+
+/* These are for the engine that would take the supply. */
+extern bool hp_is_for_gpu(const HpSupply *supply);
+extern Cost hp_shared_cost(const HpSupply *supply, double rows, double work);
+extern Cost hp_pinning_cost(const HpSupply *supply);
 
 /* For each row that goes into a patch, and that comes out of a result. */
 extern double hp_encoding_work(List *columns);
@@ -146,7 +154,7 @@ extern double hp_decoding_work(List *columns);
  * How often its stages run if a table is this large, tries in vain included.
  * 0 if that is too often, or if not even the patches fit.
  */
-extern double hp_count_passes(double bytes, double patches);
+extern double hp_count_passes(const HpSupply *supply, double bytes);
 
 /* What a random access to so many bytes adds. */
 extern double hp_miss_work(double bytes);

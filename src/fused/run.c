@@ -178,6 +178,7 @@ hp_run_fused(HpFusedState *top)
 	HpFusion fusion = {.inputs = {c, link, choose_location(top)}};
 	HpFusedResult *result = NULL;
 
+	c->is_for_gpu = fusion.inputs.location == HP_ON_GPU;
 	c->refusal = hp_fusion_obstacle();
 	if (c->refusal == NULL &&
 		(hp_link_join(link) || hp_link_open_for_cpu(link)))

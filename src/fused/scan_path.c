@@ -193,8 +193,9 @@ stock_cost(PlannerInfo *root, Node *condition)
  * A condition is tested on the rows that the earlier ones leave.  It never
  * takes longer than in PostgreSQL, however little that charges for a LIKE.
  */
-static Cost
-rehearse_conditions(HpRehearsal *rehearsal, const RelOptInfo *rel, double rows)
+static void
+add_conditions(HpSupply *supply, HpRehearsal *rehearsal, const RelOptInfo *rel,
+			   double rows)
 {
 	double work = ROW_NS;
 	double share = 1;
@@ -212,7 +213,7 @@ rehearse_conditions(HpRehearsal *rehearsal, const RelOptInfo *rel, double rows)
 									JOIN_INNER, NULL);
 	}
 	hp_rehearse_all(rehearsal, rel->reltarget->exprs);
-	return rehearsal->setup_cost + hp_shared_cost(rows, work);
+	supply->cost += rehearsal->setup_cost + hp_shared_cost(supply, rows, work);
 }
 
 /*
@@ -345,11 +346,12 @@ hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 		return;
 	}
 
-	supply = (HpSupply){.cost = hp_input_cost() +
-								rehearse_conditions(rehearsal, rel, self.rows) +
-								patching_cost(&self, rel),
+	supply = (HpSupply){.cost = hp_input_cost() + patching_cost(&self, rel),
 						.memory = self.heap_rows * width_of_columns(&self, rel),
 						.has_cached = self.has_cached};
+	memcpy(supply.cached_pages, self.cached_pages, sizeof(self.cached_pages));
+	supply.cost += hp_pinning_cost(&supply);
+	add_conditions(&supply, rehearsal, rel, self.rows);
 	if (!are_heaps || rehearsal->scope.c->refusal != NULL)
 	{
 		hp_decline_rel(rel, are_heaps ?
@@ -424,7 +426,7 @@ hp_plan_subquery(PlannerInfo *root, RelOptInfo *rel)
 		hp_rehearse_all(inside, hp_path_expressions(below));
 
 		supply = hp_note(below->path.parent)->supply;
-		supply.cost += rehearse_conditions(outside, rel, below->path.rows);
+		add_conditions(&supply, outside, rel, below->path.rows);
 		supply.path = memcpy(palloc(sizeof(SubqueryScanPath)), lfirst(cell),
 							 sizeof(SubqueryScanPath));
 		if (inside->scope.c->refusal == NULL &&
