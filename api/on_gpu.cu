@@ -114,10 +114,10 @@ hp_measure_on_gpu(HpCall *call, HpNeeds *needs)
 		needs->scratch = hp_gpu_partition_scratch(&gpu, &call->partition);
 	else if (call->kind == HP_CALL_BUILD)
 		*needs = {hp_gpu_build_scratch(&gpu, &call->match),
-				  hp_gpu_table_size(&gpu, &call->match)};
+				  hp_gpu_table_size(&call->match)};
 	else if (call->kind == HP_CALL_PROBE)
 		*needs = {hp_gpu_probe_scratch(&gpu, &call->match),
-				  hp_gpu_table_size(&gpu, &call->match)};
+				  hp_gpu_table_size(&call->match)};
 	return true;
 }
 

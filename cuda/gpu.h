@@ -44,7 +44,7 @@ HP_GPU_API cudaError_t hp_gpu_match(const HpGpu *gpu, const HpMatchJob *job,
 									void *scratch, cudaStream_t stream);
 
 /* A table is aligned as scratch is. */
-HP_GPU_API size_t hp_gpu_table_size(const HpGpu *gpu, const HpMatchJob *job);
+HP_GPU_API size_t hp_gpu_table_size(const HpMatchJob *job);
 HP_GPU_API size_t hp_gpu_build_scratch(const HpGpu *gpu, const HpMatchJob *job);
 HP_GPU_API cudaError_t hp_gpu_build(const HpGpu *gpu, const HpMatchJob *job,
 									void *table, void *scratch,

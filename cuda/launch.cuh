@@ -52,12 +52,18 @@ struct Queue
 			status = cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream);
 	}
 
-	void clear(void *memory, size_t size)
+	void fill(void *memory, uint8_t byte, size_t size)
 	{
-		if (status == cudaSuccess)
-			status = cudaMemsetAsync(memory, 0, size, stream);
+		if (status == cudaSuccess && size > 0)
+			status = cudaMemsetAsync(memory, byte, size, stream);
 	}
+
+	void clear(void *memory, size_t size) { fill(memory, 0, size); }
 };
+
+/* A job of one pass can also tell where each of its rows went. */
+void queue_partition(Queue &queue, const HpPartitionJob &job, void *scratch,
+					 uint32_t *destinations = nullptr);
 
 } // namespace hashpart
 

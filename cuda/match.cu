@@ -1,15 +1,12 @@
 /*
  * match.cu
- *		The match job: partition both sides again, then join in shared memory.
+ *		The match job: one table, which is filled and searched region by region.
  *
- * Keys move with their row numbers into partitions so small that one block
- * builds a table of the build side in shared memory and probes it.  A slot
- * holds the head of one key's chain, so duplicates take no further slots and
- * lengthen no search.  A partition that is too large all the same, as that of a
- * heavy key is, has its table in scratch instead.
- *
- * A build alone leaves the partitions and their slots in the caller's table,
- * from which a probe's blocks fetch them again.
+ * A slot holds a key and the head of its chain, so a search reads one sector,
+ * and duplicates take no further slots.  A large table has a region for each
+ * partition of the keys, and keys are partitioned before they visit it.  All
+ * threads at work then use a few regions, which stay in the L2 cache.  Work is
+ * divided by position, so a heavy key unbalances nothing.
  */
 #include <algorithm>
 
@@ -21,26 +18,24 @@ namespace hashpart
 namespace
 {
 
-constexpr uint32_t THREADS = 512;
+constexpr uint32_t THREADS = 256;
 constexpr uint32_t SLOTS_PER_ROW = 2;
-constexpr uint32_t SHARED_ROWS = 2048; /* 32 KB, which every device has */
-constexpr uint32_t MEAN_BUILD_ROWS = SHARED_ROWS / 2;
-constexpr uint32_t MEAN_PROBE_ROWS = 8 * THREADS;
-constexpr uint32_t MAX_LAYERS = 65535; /* of a grid */
 
-/* One side of the job, partitioned. */
-struct Side
+/* A table of so many rows is one region.  A larger one has regions of 4 MB. */
+constexpr uint32_t CACHED_ROWS = 1 << 20;
+constexpr uint32_t REGION_ROWS = 1 << 17;
+
+struct alignas(16) Slot
 {
-	uint64_t *keys;
-	uint32_t *rows;
-	uint64_t *offsets;
+	uint64_t key;
+	uint32_t head;	/* a build row */
+	uint32_t owner; /* the place of the key that claimed it, or HP_NO_MATCH */
 };
 
-/* Open addressing; a slot is HP_NO_MATCH or an index into keys. */
-struct Table
+/* Open addressing.  Even an empty region has a free slot, to end a search. */
+struct Region
 {
-	const uint64_t *keys;
-	uint32_t *slots;
+	Slot *slots;
 	uint32_t size;
 
 	/* The seed makes the slot independent of the partition. */
@@ -53,297 +48,238 @@ struct Table
 	{
 		return slot + 1 < size ? slot + 1 : 0;
 	}
+};
 
-	/* Returns the old head.  A slot's key never changes, so this is safe. */
-	__device__ uint32_t push(uint32_t index) const
+struct Table
+{
+	Slot *slots;
+	uint64_t
+		*offsets; /* of the build side's partitions, if there are several */
+	HpModulus modulus;
+	uint32_t rows;
+
+	size_t size() const
 	{
-		uint64_t key = keys[index];
-
-		for (uint32_t slot = home(key);; slot = after(slot))
-		{
-			uint32_t head = atomicCAS(&slots[slot], HP_NO_MATCH, index);
-
-			if (head == HP_NO_MATCH)
-				return head;
-			if (keys[head] == key)
-				return atomicExch(&slots[slot], index);
-		}
+		return size_t{rows} * SLOTS_PER_ROW + modulus.partitions;
 	}
 
-	__device__ uint32_t find(uint64_t key) const
+	__device__ Region region_of(uint64_t key) const
 	{
-		for (uint32_t slot = home(key);; slot = after(slot))
-		{
-			uint32_t head = slots[slot];
+		if (modulus.partitions == 1)
+			return {slots, rows * SLOTS_PER_ROW + 1};
 
-			if (head == HP_NO_MATCH || keys[head] == key)
-				return head;
-		}
+		uint32_t id = hp_partition_of(HP_HASH_MIX64, key, modulus);
+		uint32_t count = offsets[id + 1] - offsets[id];
+
+		return {slots + offsets[id] * SLOTS_PER_ROW + id,
+				count * SLOTS_PER_ROW + 1};
 	}
 };
 
-__device__ __forceinline__ uint32_t
-row_of(const uint32_t *rows, uint32_t index)
+__device__ inline uint32_t
+own_place()
 {
-	return index == HP_NO_MATCH ? index : rows[index];
-}
-
-/* These are inlined once for each kind of memory that a table may be in. */
-__device__ __forceinline__ void
-fill_table(const HpMatchJob &job, Table table, const uint32_t *rows,
-		   uint32_t count)
-{
-	for (size_t slot = threadIdx.x; slot < table.size; slot += THREADS)
-		table.slots[slot] = HP_NO_MATCH;
-	__syncthreads();
-
-	for (uint32_t i = threadIdx.x; i < count; i += THREADS)
-		job.next_match[rows[i]] = row_of(rows, table.push(i));
-	__syncthreads();
-}
-
-/* The block is one of several layers that share the partition's probe rows. */
-__device__ __forceinline__ void
-search_table(const HpMatchJob &job, Table table, const uint32_t *rows,
-			 const Side &probe, uint32_t layer, uint32_t layers)
-{
-	uint32_t end = probe.offsets[blockIdx.x + 1];
-
-	for (uint32_t i = probe.offsets[blockIdx.x] + layer * THREADS + threadIdx.x;
-		 i < end; i += layers * THREADS)
-		job.first_match[probe.rows[i]] =
-			row_of(rows, table.find(probe.keys[i]));
-}
-
-__device__ __forceinline__ void
-build_and_probe(const HpMatchJob &job, const Side &build, const Side &probe,
-				Table table, uint32_t build_rows)
-{
-	const uint32_t *rows = build.rows + build.offsets[blockIdx.x];
-
-	fill_table(job, table, rows, build_rows);
-	search_table(job, table, rows, probe, 0, 1);
-}
-
-__global__ void
-match_partition(HpMatchJob job, Side build, Side probe, uint32_t *spare_slots)
-{
-	__shared__ uint64_t keys[SHARED_ROWS];
-	__shared__ uint32_t slots[SHARED_ROWS * SLOTS_PER_ROW];
-	uint64_t first = build.offsets[blockIdx.x];
-	uint32_t rows = build.offsets[blockIdx.x + 1] - first;
-
-	if (rows > SHARED_ROWS)
-	{
-		Table table = {build.keys + first, spare_slots + first * SLOTS_PER_ROW,
-					   rows * SLOTS_PER_ROW};
-
-		build_and_probe(job, build, probe, table, rows);
-		return;
-	}
-	for (uint32_t i = threadIdx.x; i < rows; i += THREADS)
-		keys[i] = build.keys[first + i];
-	build_and_probe(job, build, probe,
-					{keys, slots, SHARED_ROWS * SLOTS_PER_ROW}, rows);
-}
-
-/* The block's part of a kept table.  Even an empty one has a slot to search. */
-struct KeptPartition
-{
-	Table table;
-	const uint32_t *rows;
-	uint32_t count;
-
-	__device__ KeptPartition(const Side &build, uint32_t *slots)
-	{
-		uint64_t first = build.offsets[blockIdx.x];
-
-		rows = build.rows + first;
-		count = build.offsets[blockIdx.x + 1] - first;
-		table = {build.keys + first, slots + first * SLOTS_PER_ROW + blockIdx.x,
-				 count * SLOTS_PER_ROW + 1};
-	}
-};
-
-template <typename T>
-__device__ void
-copy_array(T *to, const T *from, uint32_t count)
-{
-	for (uint32_t i = threadIdx.x; i < count; i += THREADS)
-		to[i] = from[i];
-}
-
-__global__ void
-build_partition(HpMatchJob job, Side build, uint32_t *kept_slots)
-{
-	__shared__ uint64_t keys[SHARED_ROWS];
-	__shared__ uint32_t slots[SHARED_ROWS * SLOTS_PER_ROW + 1];
-	KeptPartition kept(build, kept_slots);
-
-	if (kept.count > SHARED_ROWS)
-		return fill_table(job, kept.table, kept.rows, kept.count);
-	copy_array(keys, kept.table.keys, kept.count);
-	fill_table(job, {keys, slots, kept.table.size}, kept.rows, kept.count);
-	copy_array(kept.table.slots, slots, kept.table.size);
-}
-
-__global__ void
-probe_partition(HpMatchJob job, Side build, Side probe, uint32_t *kept_slots)
-{
-	__shared__ uint64_t keys[SHARED_ROWS];
-	__shared__ uint32_t slots[SHARED_ROWS * SLOTS_PER_ROW + 1];
-	KeptPartition kept(build, kept_slots);
-
-	if (kept.count > SHARED_ROWS)
-		return search_table(job, kept.table, kept.rows, probe, blockIdx.y,
-							gridDim.y);
-	copy_array(keys, kept.table.keys, kept.count);
-	copy_array(slots, kept.table.slots, kept.table.size);
-	__syncthreads();
-	search_table(job, {keys, slots, kept.table.size}, kept.rows, probe,
-				 blockIdx.y, gridDim.y);
+	return blockIdx.x * THREADS + threadIdx.x;
 }
 
 __global__ void
 number_rows(uint32_t *numbers, uint32_t rows)
 {
-	uint32_t row = blockIdx.x * THREADS + threadIdx.x;
-
-	if (row < rows)
-		numbers[row] = row;
+	if (own_place() < rows)
+		numbers[own_place()] = own_place();
 }
 
-enum class Part
+/* Without "rows", each key's place is its row.  A slot's key may come late. */
+__global__ void
+insert_keys(Table table, const uint64_t *keys, const uint32_t *rows,
+			uint32_t *next_match)
 {
-	WHOLE,
-	BUILD,
-	PROBE
-};
+	uint32_t place = own_place();
 
-/* The steps of a job or a half, and where their arrays are. */
-class MatchPlan
+	if (place >= table.rows)
+		return;
+
+	uint64_t key = keys[place];
+	uint32_t row = rows ? rows[place] : place;
+	Region region = table.region_of(key);
+
+	for (uint32_t at = region.home(key);; at = region.after(at))
+	{
+		Slot &slot = region.slots[at];
+		uint32_t owner = atomicCAS(&slot.owner, HP_NO_MATCH, place);
+
+		if (owner == HP_NO_MATCH)
+			slot.key = key;
+		else if (keys[owner] != key)
+			continue;
+
+		uint32_t next = atomicExch(&slot.head, row);
+
+		if (next != HP_NO_MATCH)
+			next_match[row] = next;
+		return;
+	}
+}
+
+__global__ void
+find_keys(Table table, const uint64_t *keys, uint32_t count, uint32_t *heads)
 {
-  public:
-	/* Without memory, the plan is good only for its sizes. */
-	MatchPlan(const HpGpu *gpu, const HpMatchJob &job, Part part,
-			  void *table = nullptr, void *scratch = nullptr)
-		: gpu(gpu), job(job), part(part), kept(arena_at(table)),
-		  spare(arena_at(scratch))
+	if (own_place() >= count)
+		return;
+
+	uint64_t key = __ldcs(&keys[own_place()]);
+	Region region = table.region_of(key);
+
+	for (uint32_t at = region.home(key);; at = region.after(at))
 	{
-		bool is_whole = part == Part::WHOLE;
-		Arena &home = is_whole ? spare : kept;
+		Slot slot = region.slots[at];
 
-		build_rows = part == Part::PROBE ? 0 : job.build_rows;
-		probe_rows = part == Part::BUILD ? 0 : job.probe_rows;
+		if (slot.head == HP_NO_MATCH || slot.key == key)
+			return __stcs(&heads[own_place()], slot.head);
+	}
+}
 
-		/* Odd, lest it share a factor with an earlier partitioning. */
-		partitions = std::max(job.build_rows / MEAN_BUILD_ROWS,
-							  is_whole ? probe_rows / MEAN_PROBE_ROWS : 0) |
-					 1;
-		numbers = spare.take<uint32_t>(std::max(build_rows, probe_rows));
-		build = take_side(home, job.build_rows);
-		probe = take_side(spare, probe_rows);
-		slots = home.take<uint32_t>(size_t{job.build_rows} * SLOTS_PER_ROW +
-									(is_whole ? 0 : partitions));
-		partition_scratch = spare.take(std::max(
-			scratch_for(build, build_rows), scratch_for(probe, probe_rows)));
+/* Neighbouring rows went to the same few runs, so these reads share sectors. */
+__global__ void
+fetch_heads(const uint32_t *heads, uint32_t *places, uint32_t count)
+{
+	if (own_place() < count)
+		places[own_place()] = heads[places[own_place()]];
+}
+
+Shape
+thread_for_each(uint32_t things)
+{
+	return {things / THREADS + 1, THREADS};
+}
+
+/* Any address but 0, at which an output would seem not to be wanted. */
+Arena
+arena_at(void *memory)
+{
+	return {memory ? reinterpret_cast<uintptr_t>(memory) :
+					 HP_GPU_SCRATCH_ALIGNMENT,
+			0};
+}
+
+Table
+take_table(Arena &arena, uint32_t rows)
+{
+	/* Odd, lest it share a factor with an earlier partitioning. */
+	uint32_t partitions =
+		rows <= CACHED_ROWS ?
+			1 :
+			std::min(rows / REGION_ROWS, ONE_PASS_PARTITIONS - 1) | 1;
+	Table table = {nullptr, arena.take<uint64_t>(partitions + 1),
+				   hp_modulus(partitions), rows};
+
+	table.slots = arena.take<Slot>(table.size());
+	return table;
+}
+
+HpPartitionJob
+partition_job(const Table &table, const uint64_t *keys, uint32_t rows,
+			  Arena &arena)
+{
+	HpPartitionJob job = {};
+
+	job.rows = rows;
+	job.partitions = table.modulus.partitions;
+	job.hash = HP_HASH_MIX64;
+	job.key_width = sizeof(uint64_t);
+	job.keys = keys;
+	job.keys_out = arena.take<uint64_t>(rows);
+	return job;
+}
+
+/* Each of the halves returns the size of its scratch, and may have no queue. */
+size_t
+build(const HpGpu &gpu, const HpMatchJob &job, const Table &table, Arena arena,
+	  Queue *queue)
+{
+	const uint64_t *keys = job.build_keys;
+	uint32_t *rows = nullptr;
+
+	if (table.modulus.partitions > 1)
+	{
+		HpPartitionJob step = partition_job(table, keys, table.rows, arena);
+		HpColumn numbers = {job.next_match, arena.take<uint32_t>(table.rows),
+							sizeof(uint32_t)};
+
+		step.columns = &numbers;
+		step.ncolumns = 1;
+		step.offsets = table.offsets;
+		keys = static_cast<uint64_t *>(step.keys_out);
+		rows = static_cast<uint32_t *>(numbers.out);
+
+		void *scratch = arena.take(hp_gpu_partition_scratch(&gpu, &step));
+
+		if (queue)
+		{
+			queue->launch(number_rows, thread_for_each(table.rows),
+						  job.next_match, table.rows);
+			queue_partition(*queue, step, scratch);
+		}
+	}
+	if (queue)
+	{
+		queue->fill(table.slots, UINT8_MAX, table.size() * sizeof(Slot));
+		queue->fill(job.next_match, UINT8_MAX, table.rows * sizeof(uint32_t));
+		queue->launch(insert_keys, thread_for_each(table.rows), table, keys,
+					  rows, job.next_match);
+	}
+	return arena.used;
+}
+
+size_t
+probe(const HpGpu &gpu, const HpMatchJob &job, const Table &table, Arena arena,
+	  Queue *queue)
+{
+	Shape shape = thread_for_each(job.probe_rows);
+
+	/* Fewer keys would seldom find what another has brought into the cache. */
+	if (table.modulus.partitions == 1 || job.probe_rows < table.rows)
+	{
+		if (queue)
+			queue->launch(find_keys, shape, table, job.probe_keys,
+						  job.probe_rows, job.first_match);
+		return arena.used;
 	}
 
-	size_t table_size() const { return kept.used; }
-	size_t scratch_size() const { return spare.used; }
+	HpPartitionJob step =
+		partition_job(table, job.probe_keys, job.probe_rows, arena);
+	uint32_t *heads = arena.take<uint32_t>(job.probe_rows);
+	void *scratch = arena.take(hp_gpu_partition_scratch(&gpu, &step));
 
-	cudaError_t queue(cudaStream_t stream) const
+	if (queue)
 	{
-		Queue queue = {*gpu, stream};
-		uint32_t most_rows = std::max(build_rows, probe_rows);
-		uint32_t layers = std::clamp(probe_rows / partitions / MEAN_PROBE_ROWS,
-									 1u, MAX_LAYERS);
-
-		queue.launch(number_rows, {most_rows / THREADS + 1, THREADS}, numbers,
-					 most_rows);
-		if (part != Part::PROBE)
-			partition(queue, build, job.build_keys, build_rows);
-		if (part != Part::BUILD)
-			partition(queue, probe, job.probe_keys, probe_rows);
-
-		if (part == Part::WHOLE)
-			queue.launch(match_partition, {partitions, THREADS}, job, build,
-						 probe, slots);
-		else if (part == Part::BUILD)
-			queue.launch(build_partition, {partitions, THREADS}, job, build,
-						 slots);
-		else
-			queue.launch(probe_partition, {partitions, THREADS, 0, layers}, job,
-						 build, probe, slots);
-		return queue.status;
+		queue_partition(*queue, step, scratch, job.first_match);
+		queue->launch(find_keys, shape, table,
+					  static_cast<uint64_t *>(step.keys_out), job.probe_rows,
+					  heads);
+		queue->launch(fetch_heads, shape, heads, job.first_match,
+					  job.probe_rows);
 	}
+	return arena.used;
+}
 
-  private:
-	/* Any address but 0, at which an output would seem not to be wanted. */
-	static Arena arena_at(void *memory)
-	{
-		return {memory ? reinterpret_cast<uintptr_t>(memory) :
-						 HP_GPU_SCRATCH_ALIGNMENT,
-				0};
-	}
+size_t
+match(const HpGpu &gpu, const HpMatchJob &job, void *scratch, Queue *queue)
+{
+	Arena arena = arena_at(scratch);
+	Table table = take_table(arena, job.build_rows);
+	size_t for_build = build(gpu, job, table, arena, queue);
 
-	Side take_side(Arena &arena, uint32_t rows) const
-	{
-		return {arena.take<uint64_t>(rows), arena.take<uint32_t>(rows),
-				arena.take<uint64_t>(partitions + 1)};
-	}
+	return std::max(for_build, probe(gpu, job, table, arena, queue));
+}
 
-	HpPartitionJob partition_job(const Side &side, const uint64_t *keys,
-								 uint32_t rows, HpColumn *column) const
-	{
-		HpPartitionJob result = {};
+Table
+table_at(void *memory, const HpMatchJob &job)
+{
+	Arena arena = arena_at(memory);
 
-		*column = {numbers, side.rows, sizeof(uint32_t)};
-		result.rows = rows;
-		result.partitions = partitions;
-		result.hash = HP_HASH_MIX64;
-		result.key_width = sizeof(uint64_t);
-		result.ncolumns = 1;
-		result.keys = keys;
-		result.columns = column;
-		result.keys_out = side.keys;
-		result.offsets = side.offsets;
-		return result;
-	}
-
-	size_t scratch_for(const Side &side, uint32_t rows) const
-	{
-		HpColumn column;
-		HpPartitionJob step = partition_job(side, side.keys, rows, &column);
-
-		return hp_gpu_partition_scratch(gpu, &step);
-	}
-
-	void partition(Queue &queue, const Side &side, const uint64_t *keys,
-				   uint32_t rows) const
-	{
-		HpColumn column;
-		HpPartitionJob step = partition_job(side, keys, rows, &column);
-
-		if (queue.status == cudaSuccess)
-			queue.status =
-				hp_gpu_partition(gpu, &step, partition_scratch, queue.stream);
-	}
-
-	const HpGpu *gpu;
-	HpMatchJob job;
-	Part part;
-	Arena kept;			 /* the table */
-	Arena spare;		 /* the scratch */
-	uint32_t build_rows; /* to be partitioned in this part */
-	uint32_t probe_rows;
-	uint32_t partitions;
-	uint32_t *numbers;
-	Side build;
-	Side probe;
-	uint32_t *slots;
-	char *partition_scratch;
-};
+	return take_table(arena, job.build_rows);
+}
 
 } // namespace
 } // namespace hashpart
@@ -353,44 +289,58 @@ using namespace hashpart;
 size_t
 hp_gpu_match_scratch(const HpGpu *gpu, const HpMatchJob *job)
 {
-	return MatchPlan(gpu, *job, Part::WHOLE).scratch_size();
+	return match(*gpu, *job, nullptr, nullptr);
 }
 
 cudaError_t
 hp_gpu_match(const HpGpu *gpu, const HpMatchJob *job, void *scratch,
 			 cudaStream_t stream)
 {
-	return MatchPlan(gpu, *job, Part::WHOLE, nullptr, scratch).queue(stream);
+	Queue queue = {*gpu, stream};
+
+	match(*gpu, *job, scratch, &queue);
+	return queue.status;
 }
 
 size_t
-hp_gpu_table_size(const HpGpu *gpu, const HpMatchJob *job)
+hp_gpu_table_size(const HpMatchJob *job)
 {
-	return MatchPlan(gpu, *job, Part::BUILD).table_size();
+	Arena arena = arena_at(nullptr);
+
+	take_table(arena, job->build_rows);
+	return arena.used;
 }
 
 size_t
 hp_gpu_build_scratch(const HpGpu *gpu, const HpMatchJob *job)
 {
-	return MatchPlan(gpu, *job, Part::BUILD).scratch_size();
+	return build(*gpu, *job, table_at(nullptr, *job), arena_at(nullptr),
+				 nullptr);
 }
 
 cudaError_t
 hp_gpu_build(const HpGpu *gpu, const HpMatchJob *job, void *table,
 			 void *scratch, cudaStream_t stream)
 {
-	return MatchPlan(gpu, *job, Part::BUILD, table, scratch).queue(stream);
+	Queue queue = {*gpu, stream};
+
+	build(*gpu, *job, table_at(table, *job), arena_at(scratch), &queue);
+	return queue.status;
 }
 
 size_t
 hp_gpu_probe_scratch(const HpGpu *gpu, const HpMatchJob *job)
 {
-	return MatchPlan(gpu, *job, Part::PROBE).scratch_size();
+	return probe(*gpu, *job, table_at(nullptr, *job), arena_at(nullptr),
+				 nullptr);
 }
 
 cudaError_t
 hp_gpu_probe(const HpGpu *gpu, const HpMatchJob *job, void *table,
 			 void *scratch, cudaStream_t stream)
 {
-	return MatchPlan(gpu, *job, Part::PROBE, table, scratch).queue(stream);
+	Queue queue = {*gpu, stream};
+
+	probe(*gpu, *job, table_at(table, *job), arena_at(scratch), &queue);
+	return queue.status;
 }

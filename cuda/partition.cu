@@ -3,6 +3,7 @@
  *		Queue the kernels of a partition job.  docs/algorithm.md explains them.
  */
 #include <algorithm>
+#include <cassert>
 
 #include "count.cuh"
 #include "launch.cuh"
@@ -143,10 +144,8 @@ queue_offsets(Queue &queue, const HpPartitionJob &job, const Plan &plan)
 
 template <typename Key>
 void
-queue_job(Queue &queue, const HpPartitionJob &job, void *scratch)
+queue_job(Queue &queue, const HpPartitionJob &job, const Plan &plan)
 {
-	Plan plan = make_plan(queue.gpu, job, scratch);
-
 	if (job.ids && job.rows > 0)
 		queue.launch(ids_kernel<Key>, thread_for_each(job.rows), plan.keys,
 					 job.ids);
@@ -158,6 +157,24 @@ queue_job(Queue &queue, const HpPartitionJob &job, void *scratch)
 }
 
 } // namespace
+
+void
+queue_partition(Queue &queue, const HpPartitionJob &job, void *scratch,
+				uint32_t *destinations)
+{
+	Plan plan = make_plan(queue.gpu, job, scratch);
+
+	if (destinations)
+	{
+		assert(plan.npasses == 1 && !plan.passes[0].destinations.values);
+		plan.passes[0].destinations = {destinations, sizeof(uint32_t)};
+	}
+	if (job.key_width == 4)
+		queue_job<int32_t>(queue, job, plan);
+	else
+		queue_job<int64_t>(queue, job, plan);
+}
+
 } // namespace hashpart
 
 using namespace hashpart;
@@ -174,9 +191,6 @@ hp_gpu_partition(const HpGpu *gpu, const HpPartitionJob *job, void *scratch,
 {
 	Queue queue = {*gpu, stream};
 
-	if (job->key_width == 4)
-		queue_job<int32_t>(queue, *job, scratch);
-	else
-		queue_job<int64_t>(queue, *job, scratch);
+	queue_partition(queue, *job, scratch);
 	return queue.status;
 }

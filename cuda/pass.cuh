@@ -17,6 +17,7 @@ namespace hashpart
 
 constexpr uint32_t WARP_THREADS = 32;
 constexpr uint32_t MAX_PASSES = 3;
+constexpr uint32_t ONE_PASS_PARTITIONS = 256; /* on any device */
 constexpr uint32_t MAX_RIDERS = 16;
 constexpr uint32_t MAX_MOVED_COLUMNS = 64; /* in one launch */
 

@@ -110,6 +110,7 @@ is_sound(const Tuning &tuning)
 		most_bins = std::max(most_bins, shape.bins);
 	}
 	return most_bins >> std::max(tuning.single_pass_bits, tuning.digit_bits) &&
+		   1u << tuning.single_pass_bits >= ONE_PASS_PARTITIONS &&
 		   1ull << (MAX_PASSES * tuning.digit_bits) >= HP_MAX_PARTITIONS;
 }
 
