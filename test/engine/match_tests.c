@@ -210,6 +210,17 @@ test_duplicates(Suite *suite)
 	}
 }
 
+/* A GPU's table then has regions, and partitions the larger probe side. */
+static void
+test_large(Suite *suite)
+{
+	uint32_t rows = (1 << suite->row_bits) + 77;
+
+	for (Repeats repeats = 0; repeats < REPEATS_KINDS; repeats++)
+		check_size(suite, rows, repeats == REPEATS_FEW ? rows / 2 : 2 * rows,
+				   repeats);
+}
+
 static void
 test_anything(Suite *suite)
 {
@@ -230,6 +241,7 @@ const Test match_tests[] = {
 	{"match row counts around thresholds", test_thresholds},
 	{"match patterned keys", test_patterns},
 	{"match duplicate keys", test_duplicates},
+	{"match large sides", test_large},
 	{"match random jobs", test_anything},
 	{0},
 };
