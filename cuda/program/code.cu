@@ -51,7 +51,7 @@ class Translator
 					int64_t null_bit = NO_BIT);
 	Value read_leaf(const HpTerm &term);
 	Value evaluate(uint32_t number);
-	Value find(uint32_t step, Value key);
+	Value find(const Machine &table, Value key);
 	void note_match(uint32_t step);
 
 	void park(uint32_t step, Value leader);
@@ -177,10 +177,9 @@ Translator::evaluate(uint32_t number)
 }
 
 Value
-Translator::find(uint32_t step, Value key)
+Translator::find(const Machine &table, Value key)
 {
-	return emit(OP_FIND, {key}, 0, 0,
-				machine.source(step + 1).index.search.data());
+	return emit(OP_FIND, {key}, 0, 0, table.index.search.data());
 }
 
 void
@@ -261,9 +260,9 @@ Translator::enter_table_row(Value row)
 
 	/* If pairs were not tried, a leader has had all of its key's matches. */
 	if (table.index.has_repeats && !table.index.has_runs())
-		noted = find(leg.step, read_word(table.rows, row,
-										 hp_row_words(&table.stage.header),
-										 null_bit_of_key(table)));
+		noted = find(table, read_word(table.rows, row,
+									  hp_row_words(&table.stage.header),
+									  null_bit_of_key(table)));
 	emit(OP_KEEP_ROW,
 		 {emit(HP_OP_FIELD, {noted}, 0, NO_BIT,
 			   machine.scratch.matches[leg.step].data(), 1)},
@@ -292,7 +291,7 @@ Translator::join(uint32_t step)
 	uint32_t condition = stage.steps[step].condition;
 	Value &row = positions[step + 1];
 
-	row = find(step, evaluate(stage.steps[step].term));
+	row = find(machine.source(step + 1), evaluate(stage.steps[step].term));
 	if (!hp_step_keeps_unmatched(kind))
 		emit(OP_KEEP_ROW, {row}, true);
 	if (machine.source(step + 1).index.has_runs())
@@ -327,7 +326,12 @@ Translator::pass(uint32_t step)
 		return join(step);
 	if (description.kind == HP_STEP_FILTER)
 		emit(OP_KEEP, {evaluate(description.term)});
-	else if (table.parts > 1)
+	else if (description.kind == HP_STEP_SIEVE && hp_can_sieve(&table))
+		emit(OP_KEEP_ROW,
+			 {find(*static_cast<const Machine *>(table.machine),
+				   evaluate(description.term))},
+			 true);
+	else if (description.kind == HP_STEP_PART && table.parts > 1)
 		emit(OP_KEEP,
 			 {emit(OP_IS_IN_PART, {evaluate(description.term)},
 				   description.table, table.part, nullptr, table.parts)});

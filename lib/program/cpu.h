@@ -212,6 +212,10 @@ extern uint32_t hp_index_find(const HpIndex *index, const HpRegister *keys,
 							  uint32_t count, uint32_t *chosen,
 							  uint32_t *ranks);
 
+/* List just the rows whose key is there. */
+extern uint32_t hp_index_select(const HpIndex *index, const HpRegister *keys,
+								uint32_t count, uint32_t *chosen);
+
 /* blocks.c */
 
 /*

@@ -105,6 +105,33 @@ hp_index_find(const HpIndex *index, const HpRegister *keys, uint32_t count,
 	return find(*index, keys, count, chosen, ranks);
 }
 
+static bool
+slot_has_key(const HpIndex *index, uint32_t rank, int64_t key)
+{
+	size_t row = index->starts ? index->starts[rank] : rank;
+	size_t end = index->starts ? index->starts[rank + 1] : rank + 1;
+
+	while (row < end && index->rows[(row + 1) * index->width - 1] != key)
+		row++;
+	return row < end;
+}
+
+uint32_t
+hp_index_select(const HpIndex *index, const HpRegister *keys, uint32_t count,
+				uint32_t *chosen)
+{
+	uint32_t ranks[HP_TILE_ROWS];
+	uint32_t found = hp_index_find(index, keys, count, chosen, ranks);
+	uint32_t kept = 0;
+
+	if (!index->is_hashed)
+		return found;
+	for (uint32_t i = 0; i < found; i++)
+		if (slot_has_key(index, ranks[i], keys->words[chosen[i]]))
+			chosen[kept++] = chosen[i];
+	return kept;
+}
+
 static void *
 begin(HpWorker *worker)
 {

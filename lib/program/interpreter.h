@@ -22,7 +22,8 @@ typedef struct HpStageTable
 	HpStageFigures *figures;
 
 	uint32_t parts;
-	uint32_t part;	  /* the current one */
+	uint32_t part; /* the current one */
+	bool is_made;
 	bool needs_rows;  /* else only whether a key is there */
 	bool needs_pairs; /* else any one row of a key stands for all */
 	bool needs_null_keys;
@@ -74,6 +75,13 @@ hp_table_of_source(const HpStage *stage, uint32_t source)
 	return hp_step_is_join((HpStepKind) stage->steps[source - 1].kind) ?
 			   stage->steps[source - 1].table :
 			   HP_NO_TABLE;
+}
+
+static inline bool
+hp_can_sieve(const HpStageTable *table)
+{
+	return table->is_made && table->parts == 1 &&
+		   table->stage->header.sink == HP_SINK_INDEX;
 }
 
 /* A NULL key is in the first part.  Each table has a hash of its own. */

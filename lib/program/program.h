@@ -38,6 +38,12 @@ typedef enum HpStepKind
 	HP_STEP_FILTER,
 	HP_STEP_PART, /* keeps the rows whose key is in a table's current part */
 
+	/*
+	 * Drops the rows whose key is not in an index that a later stage joins
+	 * with. It does nothing unless all of that index is there.
+	 */
+	HP_STEP_SIEVE,
+
 	/* Joins.  The stage's rows are on the left, and the table on the right. */
 	HP_STEP_INNER,
 	HP_STEP_LEFT,

@@ -36,6 +36,7 @@ drop_table(HpStageTable *table)
 		return;
 	interpreter_of(table)->drop(table);
 	table->machine = NULL;
+	table->is_made = false;
 }
 
 /* No row gets past a join that needs a match in an empty table. */
@@ -55,7 +56,8 @@ source_is_in_vain(const HpStageTable *table)
 
 /*
  * Pass the rows through the first "nsources" in all of their parts.  Only then
- * does a step know which rows of its table's current part have no match.
+ * does a step know which rows of its table's current part have no match.  The
+ * stage that is taken comes last, so that the indexes can be its sieves.
  */
 static void
 pass_through(HpStageTable *table, uint32_t nsources)
@@ -99,6 +101,7 @@ make_table(HpStageTable *table)
 		drop_table(table_of_source(table, source));
 	if (!hp_has_stopped(table->state))
 		interpreter_of(table)->finish(table);
+	table->is_made = true;
 	table->figures->parts = table->parts;
 }
 

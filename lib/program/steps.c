@@ -350,6 +350,19 @@ select_part(HpWorker *worker, const HpTile *tile, HpStageStep step,
 	return count;
 }
 
+static uint32_t
+select_by_sieve(HpWorker *worker, const HpTile *tile, HpStageStep step,
+				uint32_t *chosen)
+{
+	const HpStageTable *table = &worker->machine->state->tables[step.table];
+
+	if (!hp_can_sieve(table))
+		return tile->count;
+	return hp_index_select(&((const HpMachine *) table->machine)->index,
+						   hp_evaluate_soundly(worker, tile, step.term),
+						   tile->count, chosen);
+}
+
 void
 hp_pass(HpWorker *worker, const HpTile *tile, uint32_t step)
 {
@@ -373,6 +386,10 @@ hp_pass(HpWorker *worker, const HpTile *tile, uint32_t step)
 		pass_chosen(
 			worker, tile, step, space->chosen, NULL,
 			select_part(worker, tile, stage->steps[step], space->chosen));
+	else if (stage->steps[step].kind == HP_STEP_SIEVE)
+		pass_chosen(
+			worker, tile, step, space->chosen, NULL,
+			select_by_sieve(worker, tile, stage->steps[step], space->chosen));
 	else
 		join_tile(&(Join){worker, tile, step, stage->steps[step],
 						  &hp_source_machine(worker->machine, step + 1)->index,

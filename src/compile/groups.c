@@ -250,6 +250,8 @@ read_key(HpGroups *self, List *words, const Key *key)
 	}
 	value->word =
 		hp_case(c, is_null, hp_null(c, value->word->term.is_text), value->word);
+	if (key->variant == NULL && !hp_is_constant(value->word))
+		value->word->ungrouped = key->word;
 	return value;
 }
 

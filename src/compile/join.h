@@ -27,4 +27,8 @@ extern HpWord *hp_is_in_table(HpCompiler *c, HpDraft *stage, HpWord *key,
 							  HpDraft *table, HpWord *table_key,
 							  bool has_nulls);
 
+/* If the stage takes groups, have only those made that the join may keep. */
+extern void hp_add_sieve(HpCompiler *c, HpDraft *stage,
+						 const HpStepDraft *join);
+
 #endif /* HASHPART_COMPILE_JOIN_H */

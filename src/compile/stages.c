@@ -214,11 +214,13 @@ put_with_needs(HpCompiler *c, HpDraft *stage, StringInfo request, int *count)
 	if (stage == NULL)
 		return;
 	check_stack_depth();
-	put_with_needs(c, stage->from, request, count);
 	foreach(cell, stage->steps)
 		if (hp_step_is_join(((HpStepDraft *) lfirst(cell))->kind))
 			put_with_needs(c, ((HpStepDraft *) lfirst(cell))->table, request,
 						   count);
+
+	/* Its sieves need the numbers of those tables. */
+	put_with_needs(c, stage->from, request, count);
 	stage->number = (*count)++;
 	put_stage(c, stage, request);
 }

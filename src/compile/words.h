@@ -55,6 +55,8 @@ struct HpWord
 		*arguments[HP_MAX_ARGUMENTS]; /* the first stands in for unused ones */
 	const HpStepDraft *step; /* that a leaf refers to; NULL for source 0 */
 
+	HpWord *ungrouped; /* of a group's key: the same in each of its rows */
+
 	int64 low; /* of the values without a mark */
 	int64 high;
 	bool is_nullable;

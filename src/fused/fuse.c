@@ -21,6 +21,9 @@
 #include "compile/join.h"
 #include "fused/fuse.h"
 
+/* A table is a sieve if its rows are at most this share of the groups. */
+#define SIEVE_SHARE 0.5
+
 typedef struct Layer Layer;
 
 /* The columns of a child, as its parent sees them. */
@@ -309,6 +312,10 @@ fuse_join(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 	hp_add_join_condition(
 		c, self->step,
 		hp_compile_conditions(&self->scope, join->join.joinqual));
+
+	if (self->sides[built].layer->node->plan->plan_rows <
+		SIEVE_SHARE * self->sides[!built].layer->node->plan->plan_rows)
+		hp_add_sieve(c, self->stage, self->step);
 
 	self->table = self->step->table;
 	self->is_past_step = true;

@@ -98,6 +98,41 @@ subtest 'many segments, on several threads' => sub {
 	cmp_ok(resources(service_pid())->{threads}, '>=', 3, 'the service has had two helpers');
 };
 
+subtest "a join's table sieves the rows of the groups that look it up" => sub {
+	my $few = '(SELECT id, k, far, name, id % 11 AS rest FROM kinds WHERE id < 200) d';
+	my %groups = (
+		'close keys' => [ 'k, sum(price) AS n FROM facts GROUP BY k', 'USING (k)' ],
+		'keys far apart' => [ 'far, max(id) AS n FROM facts GROUP BY far', 'USING (far)' ],
+		'two keys' => [ 'k, id % 11 AS rest, count(*) AS n FROM facts GROUP BY 1, 2', 'USING (k, rest)' ],
+		'two keys that do not fit in a word' =>
+		  [ 'k, far, count(*) AS n FROM facts GROUP BY 1, 2', 'USING (k, far)' ],
+		'texts' => [ 'name, count(*) AS n FROM kinds GROUP BY name', 'USING (name)' ],
+		'groups of groups' => [ 'k, count(DISTINCT word) AS n FROM facts GROUP BY k', 'USING (k)' ]);
+	my $groups_made = sub {
+		my @rows = sql($FORCE, @_) =~ /HashpartAgg.*actual rows=(\d+)/g;
+
+		return $rows[-1];
+	};
+
+	for my $setting (map { "SET hashpart.engine = $_" } qw(cpu gpu))
+	{
+		for my $name (sort keys %groups)
+		{
+			my ($grouping, $condition) = @{ $groups{$name} };
+			my ($inner, $outer, $left) =
+			  map { "SELECT d.id, n FROM (SELECT $grouping) g $_ JOIN $few $condition" } qw(INNER RIGHT LEFT);
+
+			like(judge($_, $setting), qr/^.pu$/, "$name: the rows are right") for $inner, $outer, $left;
+			cmp_ok($groups_made->($setting, "EXPLAIN (ANALYZE, TIMING OFF) $inner"), '<', 200, '... from few groups');
+		}
+		like(
+			run($FORCE, $setting, "SELECT n FROM (SELECT k, sum(1 / (id - 2)) AS n FROM facts GROUP BY k) g
+				JOIN $few USING (k) WHERE k <> 7"),
+			qr/division by zero/,
+			'an error in a group that has no match is not hidden');
+	}
+};
+
 subtest 'auto runs a program where more of its pages are cached' => sub {
 	my $join = 'SELECT count(*), sum(id) FROM on_cpu JOIN on_gpu USING (id)';
 
