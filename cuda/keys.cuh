@@ -10,18 +10,14 @@
 namespace hashpart
 {
 
-/* A mask is a third fewer instructions for the id than a remainder. */
-template <HpHash hash, bool is_power_of_2 = false>
+template <HpHash hash>
 struct PartitionOf
 {
 	HpModulus modulus;
 
 	__device__ uint32_t operator()(int64_t key) const
 	{
-		if constexpr (is_power_of_2)
-			return hp_word_hash(hash, key) & (modulus.partitions - 1);
-		else
-			return hp_partition_of(hash, key, modulus);
+		return hp_partition_of(hash, key, modulus);
 	}
 
 	/* PostgreSQL's fold undoes a sign extension, so spare it both. */
@@ -40,9 +36,7 @@ template <typename Body>
 __device__ __forceinline__ void
 with_hash(const Keys &keys, Body body)
 {
-	if (keys.hash == HP_HASH_POSTGRES && __popc(keys.modulus.partitions) == 1)
-		body(PartitionOf<HP_HASH_POSTGRES, true>{keys.modulus});
-	else if (keys.hash == HP_HASH_POSTGRES)
+	if (keys.hash == HP_HASH_POSTGRES)
 		body(PartitionOf<HP_HASH_POSTGRES>{keys.modulus});
 	else if (keys.hash == HP_HASH_MIX64)
 		body(PartitionOf<HP_HASH_MIX64>{keys.modulus});

@@ -28,8 +28,16 @@ constexpr uint32_t REGION_ROWS = 1 << 17;
 struct alignas(16) Slot
 {
 	uint64_t key;
-	uint32_t head;	/* a build row */
-	uint32_t owner; /* the place of the key that claimed it, or HP_NO_MATCH */
+	uint32_t head;	/* a build row, or HP_NO_MATCH */
+	uint32_t owner; /* the place of the key that claimed it */
+
+	/* Sets both at once if it is free.  Returns the owner that it had. */
+	__device__ uint32_t claim(uint32_t row, unsigned long long place)
+	{
+		return atomicCAS(reinterpret_cast<unsigned long long *>(&head),
+						 UINT64_MAX, place << 32 | row) >>
+			   32;
+	}
 };
 
 /* Open addressing.  Even an empty region has a free slot, to end a search. */
@@ -106,17 +114,14 @@ insert_keys(Table table, const uint64_t *keys, const uint32_t *rows,
 	for (uint32_t at = region.home(key);; at = region.after(at))
 	{
 		Slot &slot = region.slots[at];
-		uint32_t owner = atomicCAS(&slot.owner, HP_NO_MATCH, place);
+		uint32_t owner = slot.claim(row, place);
 
 		if (owner == HP_NO_MATCH)
 			slot.key = key;
-		else if (keys[owner] != key)
+		else if (keys[owner] == key)
+			next_match[row] = atomicExch(&slot.head, row);
+		else
 			continue;
-
-		uint32_t next = atomicExch(&slot.head, row);
-
-		if (next != HP_NO_MATCH)
-			next_match[row] = next;
 		return;
 	}
 }

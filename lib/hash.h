@@ -39,31 +39,36 @@ hp_hash_seed(HpHash hash)
 /* A number of partitions, prepared so that no key needs a division. */
 typedef struct HpModulus
 {
-	uint64_t inverse; /* floor((2^64 - 1) / partitions) */
+	uint64_t inverse;	   /* floor((2^64 - 1) / partitions) */
+	uint64_t high_inverse; /* the fraction of 2^32 / partitions, times 2^64 */
 	uint32_t partitions;
 } HpModulus;
 
 HP_INLINE HpModulus
 hp_modulus(uint32_t partitions)
 {
-	HpModulus modulus = {UINT64_MAX / partitions, partitions};
+	uint64_t rest = (UINT64_C(1) << 32) % partitions << 32;
+	HpModulus modulus = {UINT64_MAX / partitions,
+						 rest / partitions << 32 |
+							 (rest % partitions << 32) / partitions,
+						 partitions};
 
 	return modulus;
 }
 
+/*
+ * The remainder is the quotient's fraction times the partitions.  In units of
+ * 2^-32, the halves of the hash give that fraction too low by less than 3, and
+ * the fractions of two remainders are at least 256 apart.
+ */
 HP_INLINE uint32_t
 hp_remainder(uint64_t hash, HpModulus modulus)
 {
-#ifdef __CUDA_ARCH__
-	uint64_t quotient = __umul64hi(hash, modulus.inverse);
-#else
-	uint64_t quotient = ((unsigned __int128) hash * modulus.inverse) >> 64;
-#endif
-	/* The quotient is at most one too small, so 32 bits hold the rest. */
-	uint32_t rest = (uint32_t) hash - (uint32_t) quotient * modulus.partitions;
-	uint32_t less = rest - modulus.partitions; /* wraps if rest is right */
+	uint64_t fraction = (uint32_t) hash * modulus.inverse +
+						(hash >> 32) * modulus.high_inverse +
+						(UINT64_C(4) << 32);
 
-	return less < rest ? less : rest;
+	return (uint32_t) ((fraction >> 32) * modulus.partitions >> 32);
 }
 
 /* The remainder that rounds down: -1 at 3 partitions gives 2. */
