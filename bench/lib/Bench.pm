@@ -91,6 +91,14 @@ sub wanted
 	return !$ENV{ONLY} || $title =~ /$ENV{ONLY}/i;
 }
 
+sub is_left_out
+{
+	my ($variant) = @_;
+
+	return $ENV{WITHOUT}
+	  && join(', ', $variant->{variant}, $variant->{engine} // ()) =~ /$ENV{WITHOUT}/i;
+}
+
 # Reports a failure of the code and carries on.
 sub attempt
 {
@@ -249,7 +257,7 @@ sub compare
 
 	return unless wanted($title);
 	Bench::Report::begin_case($title);
-	for my $given (@variants)
+	for my $given (grep { !is_left_out($_) } @variants)
 	{
 		my %variant = (
 			expect => @figures ? $figures[0]{result} : undef,

@@ -101,9 +101,9 @@ sub summarize
 		push @{ $figures{$name} }, $figure;
 	}
 	my @complete = grep { @$_ == @queries } @figures{@names};
-	return unless @complete && $complete[0][0]{variant} eq 'stock';
+	return unless @complete;
 
-	my ($stock, @others) = @complete;
+	my ($first, @others) = @complete;
 	my $mean_ms = sub { geometric_mean(map { $_->{ms} } @{ $_[0] }) };
 
 	Bench::Report::begin_case('Geometric mean of ' . @queries . " queries (scale $scale)");
@@ -112,7 +112,7 @@ sub summarize
 		Bench::Report::figure(
 			%{ $series->[0] }{qw(variant engine)},
 			ms => $mean_ms->($series),
-			speedup => $series != $stock && $mean_ms->($stock) / $mean_ms->($series));
+			speedup => $series != $first && $mean_ms->($first) / $mean_ms->($series));
 	}
 	Bench::Report::begin_case("The least speed-up (scale $scale)");
 	for my $series (@others)
