@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "lib/cpu.h"
+#include "service/gpu.h"
 #include "service/memory.h"
-#include "service/service.h"
 
 HpAccount hp_host_account = {.engine = &hp_cpu_engine};
 
@@ -45,7 +45,9 @@ hp_allocate(HpAccount *account, size_t size)
 	memory = account->engine->allocate(size);
 	if (memory == NULL)
 	{
+		/* A lack of memory is reported once, and a spoiled context again. */
 		account->engine->finish();
+		hp_give_up_on_failure(account->engine->finish());
 		account->used -= size;
 	}
 	return memory;

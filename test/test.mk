@@ -17,7 +17,7 @@ all_tests = $(sort $(wildcard test/t/*.pl)) $(TEST_PROGRAMS) \
 matches = $(strip $(foreach part,$(TESTS),$(findstring $(part),$(1))))
 chosen_tests = $(if $(TESTS),$(foreach test,$(all_tests),$(if $(call matches,$(test)),$(test))),$(all_tests))
 
-test: all build/hashpart_test_service $(filter $(TEST_PROGRAMS),$(chosen_tests))
+test: all build/hashpart_test_service $(GPU_TROUBLE) $(filter $(TEST_PROGRAMS),$(chosen_tests))
 	$(if $(filter auto cpu gpu,$(ENGINE)),,$(error ENGINE must be auto, cpu or gpu))
 	@JOBS=$(JOBS) $(if $(filter gpu,$(ENGINE)),HASHPART_REQUIRE_GPU=1) \
 		ALSO_INSTALL=install-test-service scripts/with-install scripts/run-tests $(chosen_tests)
@@ -35,10 +35,10 @@ build/test/service-queue: build/plain/test/service/queue.o build/plain/service/q
 	$(CC) $(PLAIN_CFLAGS) $(SERVICE_COPT) -pthread -o $@ $^
 
 # Only for a private installation: a script takes the service's place, and runs
-# either build of it.
-install-test-service: build/hashpart_test_service install
+# any build of it.
+install-test-service: build/hashpart_test_service $(GPU_TROUBLE) install
 	$(if $(DESTDIR),,$(error install-test-service needs DESTDIR))
-	$(install_service)
+	$(INSTALL_PROGRAM) $(filter build/%,$^) '$(DESTDIR)$(pkglibdir)'
 	mv '$(DESTDIR)$(pkglibdir)'/hashpart_service '$(DESTDIR)$(pkglibdir)'/hashpart_real_service
 	$(INSTALL_SCRIPT) test/service/choose '$(DESTDIR)$(pkglibdir)'/hashpart_service
 

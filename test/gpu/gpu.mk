@@ -26,6 +26,16 @@ $(GPU_TESTS): $(GPU_LIB) $(ENGINE_TEST_HEADERS)
 	$(CC) $(PLAIN_CFLAGS) -DWITH_CUDA $(CUDA_CPPFLAGS) -o $@ \
 		$(filter %.c %.o,$^) $(GPU_LIB) $(CUDA_LIBS)
 
+# For test/t/025_real_faults.pl
+GPU_TROUBLE = build/hashpart_faulty_service build/hashpart_fill_gpu
+
+build/hashpart_faulty_service: test/gpu/illegal_access.c service/device_cuda.c \
+	$(SERVICE_OBJECTS) $(GPU_PROGRAM_OBJECTS) $(GPU_LIB)
+build/hashpart_fill_gpu: test/gpu/fill.c
+
+$(GPU_TROUBLE):
+	$(CC) $(PLAIN_CFLAGS) $(SERVICE_COPT) $(CUDA_CPPFLAGS) -Wl,--wrap=hp_device_open -o $@ $^ $(CUDA_LIBS)
+
 SANITIZER_TOOLS = memcheck racecheck synccheck
 sanitizer_runs := $(SANITIZER_TOOLS:%=sanitize-gpu-%)
 

@@ -34,7 +34,8 @@ BEGIN
 END $$;
 SQL
 
-# The device is "stand-in", "real", or "best": real if the tests require a GPU.
+# The device is "stand-in", "real", "faulty" (see test/gpu/illegal_access.c), or
+# "best": real if the tests require a GPU.
 sub start_server
 {
 	my ($device, @settings) = @_;
@@ -42,7 +43,7 @@ sub start_server
 	$device = $ENV{HASHPART_REQUIRE_GPU} ? 'real' : 'stand-in'
 	  if $device eq 'best';
 
-	$ENV{HASHPART_TEST_SERVICE} = $device eq 'stand-in' ? 1 : 0;
+	$ENV{HASHPART_TEST_SERVICE} = $device eq 'stand-in' ? 1 : $device;
 	$node = PostgreSQL::Test::Cluster->new($device =~ tr/-/_/r);
 	$node->init(allows_streaming => 1);
 
