@@ -237,6 +237,9 @@ infer_range(const HpCompiler *c, const HpWord *word, bool *may_fault)
 		case HP_OP_OR:
 		case HP_OP_IS_NULL:
 			return (Range){0, 1};
+		case HP_OP_STIR:
+		case HP_OP_TEXT_HASH:
+			return any_word;
 		default:
 			*may_fault = !term->is_text;
 			return any_word;
