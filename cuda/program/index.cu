@@ -81,8 +81,8 @@ partition_by_slot(Rows &rows, Search search)
 	for_each(rows.count,
 			 [=, region = regions.data()] __device__(uint64_t row)
 			 {
-				 region[row] = search.first_slot(search.key_of(row).word) /
-							   (search.nslots / REGIONS);
+				 region[row] = search.first_slot(search.key_of(row).word) *
+							   REGIONS / search.nslots;
 			 });
 	job.kind = HP_JOB_PARTITION;
 	job.partition.rows = rows.count;
