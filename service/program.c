@@ -174,7 +174,6 @@ run_on_engine(Caller *self, HpProgramRun *run, uint32_t max_helpers)
 
 	self->account = &hp_gpu.account;
 	run->interpreter = hp_gpu.device.interpreter;
-	run->engine = hp_gpu.device.engine;
 	run->memory = hp_free_bytes(self->account);
 	hp_begin_work(self->account->engine);
 	verdict = hp_run_program(run);
@@ -202,7 +201,6 @@ hp_serve_program(HpClient *client)
 	host.limit = self.result_limit = hp_memory_left(client, request->memory);
 	run = (HpProgramRun){
 		.interpreter = &hp_cpu_interpreter,
-		.engine = &hp_cpu_engine,
 		.program = &program,
 		.inputs = client->inputs->inputs,
 		.memory = host.limit,

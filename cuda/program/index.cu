@@ -22,10 +22,6 @@ constexpr uint64_t CACHED_SLOTS = 1 << 22;
 constexpr uint64_t CLOSE_SLOTS_PER_ROW = 64;
 constexpr uint64_t FEW_SLOTS = 1 << 20;
 
-/* From so many rows on, hashed slots are far larger than the device's cache. */
-constexpr uint32_t MANY_ROWS_PER_MULTIPROCESSOR = 1 << 14;
-constexpr uint32_t REGIONS = 256;
-
 void
 choose_slots(const Rows &rows, KeyRange keys, Search &search)
 {
@@ -45,61 +41,6 @@ choose_slots(const Rows &rows, KeyRange keys, Search &search)
 										   rows.count * CLOSE_SLOTS_PER_ROW)));
 	search.nslots = search.is_hashed ? hashed : distance + 1;
 	search.lowest = keys.lowest;
-}
-
-const int64_t *
-keys_of(const Rows &rows)
-{
-	return rows.words.data() + hp_row_words(&rows.owner->stage->header);
-}
-
-/* That takes a second copy of the rows, and is never worth a further part. */
-bool
-is_worth_partitioning(const Rows &rows, const Search &search)
-{
-	const HpRunState *state = rows.owner->state;
-	size_t row_bytes = rows.width * sizeof(int64_t);
-
-	return search.is_hashed && row_bytes <= HP_MAX_COLUMN_WIDTH &&
-		   rows.count >=
-			   count_multiprocessors() * MANY_ROWS_PER_MULTIPROCESSOR &&
-		   rows.count * row_bytes <=
-			   (state->run->memory - state->memory_used) / 8;
-}
-
-/* Rows that are at work together then have their slots in a few regions. */
-void
-partition_by_slot(Rows &rows, Search search)
-{
-	HpProgramRun *run = rows.owner->state->run;
-	Array<uint32_t> regions(rows.owner, rows.count);
-	Array<int64_t> moved(rows.owner, size_t{rows.count} * rows.width);
-	HpColumn column = {rows.words.data(), moved.data(),
-					   static_cast<uint32_t>(rows.width * sizeof(int64_t))};
-	HpJob job = {};
-
-	for_each(rows.count,
-			 [=, region = regions.data()] __device__(uint64_t row)
-			 {
-				 region[row] = search.first_slot(search.key_of(row).word) *
-							   REGIONS / search.nslots;
-			 });
-	job.kind = HP_JOB_PARTITION;
-	job.partition.rows = rows.count;
-	job.partition.partitions = REGIONS;
-	job.partition.hash = HP_HASH_IDENTITY;
-	job.partition.key_width = sizeof(uint32_t);
-	job.partition.keys = regions.data();
-	job.partition.columns = &column;
-	job.partition.ncolumns = 1;
-
-	Array<uint8_t> scratch(rows.owner, run->engine->job_scratch(&job));
-
-	run->engine->run_job(&job, scratch.data());
-	if ((run->failure = run->engine->finish()) != nullptr)
-		stop(rows.owner, HP_VERDICT_BROKEN);
-	rows.words = std::move(moved);
-	rows.capacity = rows.count;
 }
 
 /* Returns whether any key repeats. */
@@ -163,7 +104,7 @@ list_runs(const Rows &rows, Search search, Run *runs, uint32_t *members)
 } // namespace
 
 Index
-build_index(Rows &rows, KeyRange keys)
+build_index(const Rows &rows, KeyRange keys)
 {
 	HpStageTable *table = rows.owner;
 	Search search = {};
@@ -171,13 +112,10 @@ build_index(Rows &rows, KeyRange keys)
 
 	if (rows.count > 0)
 	{
-		search.keys = keys_of(rows);
+		search.keys = rows.words.data() + hp_row_words(&table->stage->header);
 		search.width = rows.width;
 		search.has_null_keys = table->needs_null_keys;
 		choose_slots(rows, keys, search);
-		if (is_worth_partitioning(rows, search))
-			partition_by_slot(rows, search);
-		search.keys = keys_of(rows);
 		index.slots = zeroes<uint32_t>(table, search.nslots);
 		search.slots = index.slots.data();
 		index.has_repeats = elect_leaders(rows, search);

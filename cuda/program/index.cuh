@@ -2,10 +2,10 @@
  * index.cuh
  *		Find the rows of a key.
  *
- * One row of each key is its leader, and has a slot: the key's distance from
- * the lowest if the keys lie close enough together, and otherwise the first
- * free one from its hash on.  If keys repeat and a join needs every pair, each
- * leader also has a run of a list of rows.
+ * Rows stay where they were written.  One row of each key is its leader, and
+ * has a slot: the key's distance from the lowest if the keys lie close enough
+ * together, and otherwise the first free one from its hash on.  If keys repeat
+ * and a join needs every pair, each leader also has a run of a list of rows.
  */
 #ifndef HASHPART_PROGRAM_INDEX_CUH
 #define HASHPART_PROGRAM_INDEX_CUH
@@ -103,7 +103,7 @@ struct Index
 	bool has_runs() const { return runs.size() > 0; }
 };
 
-Index build_index(Rows &rows, KeyRange keys);
+Index build_index(const Rows &rows, KeyRange keys);
 
 } // namespace hashpart::program
 

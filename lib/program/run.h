@@ -33,7 +33,6 @@ typedef enum HpVerdict
 typedef struct HpProgramRun
 {
 	const struct HpInterpreter *interpreter;
-	const HpEngine *engine; /* the same one, for its jobs */
 	const HpProgram *program;
 	const HpProgramInput *inputs;
 	size_t memory; /* the most to take of the engine's, for the result too */

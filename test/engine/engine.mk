@@ -13,7 +13,7 @@ build/test/engine-hash: test/engine/hash.c test/engine/reference.c
 build/test/engine-cpu build/test/engine-cpu-sanitized: \
 	test/engine/cpu.c $(ENGINE_SUITE) $(CPU_ENGINE_SOURCES)
 build/test/engine-gpu: test/engine/gpu.c $(ENGINE_SUITE) build/with_cuda.$(with_cuda)
-build/test/engine-program-fuzz: $(PROGRAM_FUZZER) test/emulation/device.c $(CPU_ENGINE_SOURCES) \
+build/test/engine-program-fuzz: $(PROGRAM_FUZZER) test/emulation/device.c \
 	$(GPU_PROGRAM_SOURCES:%.cu=build/sanitized/%.o)
 
 SANITIZED_FLAGS = -Og -g1 -DSANITIZED=true -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -228,7 +228,6 @@ run_program(const HpInterpreter *interpreter, Random *random, Heap *heap,
 										   MAX_QUESTIONS};
 	HpProgramRun run = {
 		.interpreter = interpreter,
-		.engine = caller.is_on_device ? device : NULL,
 		.program = program,
 		.inputs = inputs,
 		.memory = one_in(random, 8) ? random_below(random, 1 << 20) : 16 << 20,
