@@ -60,17 +60,23 @@ count_columns(const PlanState *node)
 	return list_length(node->plan->targetlist);
 }
 
+static void
+rescan(PlanState *node)
+{
+	MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
+
+	ExecReScan(node);
+	MemoryContextSwitchTo(caller);
+}
+
 /*
  * As ExecProcNode() would.  This passes changed parameters on to the children.
  */
 static void
 freshen(PlanState *node)
 {
-	MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
-
 	if (node->chgParam != NULL)
-		ExecReScan(node);
-	MemoryContextSwitchTo(caller);
+		rescan(node);
 }
 
 static Layer *
@@ -152,6 +158,9 @@ resolve_subplan(Layer *self, const SubPlan *subplan)
 
 	if (equality == NULL || (self->step != NULL && !self->is_past_step))
 		return NULL;
+
+	/* A copy of the condition, in another node, may have read the plan. */
+	rescan(plan);
 	rows =
 		read_plan(self->fusion, plan,
 				  bms_make_singleton(1 - FirstLowInvalidHeapAttributeNumber));

@@ -133,6 +133,15 @@ subtest "a join's table sieves the rows of the groups that look it up" => sub {
 	}
 };
 
+subtest 'the arms of a UNION ALL share the plan of a NOT IN' => sub {
+	my $query = 'SELECT count(*), sum(id)
+		FROM (SELECT g FROM generate_series(1, 20) g UNION ALL SELECT id FROM facts UNION ALL SELECT id FROM kinds) u(id)
+		WHERE id NOT IN (SELECT id FROM small GROUP BY id)';
+
+	like(sql($FORCE, "EXPLAIN $query"), qr/Function Scan.*HashpartScan\) on facts/s, 'a stock arm reads it first');
+	is(sql($FORCE, "SET hashpart.engine = $_", $query), sql($query), "the $_ reads it from its start") for qw(cpu gpu);
+};
+
 subtest 'auto runs a program where more of its pages are cached' => sub {
 	my $join = 'SELECT count(*), sum(id) FROM on_cpu JOIN on_gpu USING (id)';
 
