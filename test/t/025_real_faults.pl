@@ -1,5 +1,7 @@
 # A real CUDA error, and a card that another process has filled, cost only speed.
-# This takes all of the card's memory, so it runs alone.
+# This takes all of the card's memory, so it runs only if asked for, and alone:
+#
+#   REAL_FAULTS=1 make test ENGINE=gpu TESTS=real_faults
 use strict;
 use warnings;
 
@@ -10,7 +12,7 @@ use Test::More;
 use CacheTest qw(cache create_table served sql);
 use ServiceTest qw(await await_end fault logged run service_pid start_server status);
 
-plan skip_all => 'it needs ENGINE=gpu' unless $ENV{HASHPART_REQUIRE_GPU};
+plan skip_all => 'it needs REAL_FAULTS and ENGINE=gpu' unless $ENV{REAL_FAULTS} && $ENV{HASHPART_REQUIRE_GPU};
 
 my $node = start_server(
 	'faulty',
