@@ -60,15 +60,6 @@ count_columns(const PlanState *node)
 	return list_length(node->plan->targetlist);
 }
 
-static void
-rescan(PlanState *node)
-{
-	MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
-
-	ExecReScan(node);
-	MemoryContextSwitchTo(caller);
-}
-
 /*
  * As ExecProcNode() would.  This passes changed parameters on to the children.
  */
@@ -76,7 +67,7 @@ static void
 freshen(PlanState *node)
 {
 	if (node->chgParam != NULL)
-		rescan(node);
+		hp_rescan(node);
 }
 
 static Layer *
@@ -160,7 +151,7 @@ resolve_subplan(Layer *self, const SubPlan *subplan)
 		return NULL;
 
 	/* A copy of the condition, in another node, may have read the plan. */
-	rescan(plan);
+	hp_rescan(plan);
 	rows =
 		read_plan(self->fusion, plan,
 				  bms_make_singleton(1 - FirstLowInvalidHeapAttributeNumber));

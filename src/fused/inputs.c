@@ -203,11 +203,19 @@ pin_nothing(const HpProgramInputs *all, const HpFusedInput *self)
 	return hp_pin(NULL, all->link, &no_tables, NULL, all->location);
 }
 
+void
+hp_rescan(PlanState *plan)
+{
+	MemoryContext caller = MemoryContextSwitchTo(plan->state->es_query_cxt);
+
+	ExecReScan(plan);
+	MemoryContextSwitchTo(caller);
+}
+
 HpFusedInput *
 hp_open_plan(HpProgramInputs *all, PlanState *plan, const Bitmapset *columns)
 {
 	HpFusedInput *self = create_input(all, ExecGetResultType(plan), columns);
-	MemoryContext caller;
 	HpPins *pins;
 
 	if (all->c->refusal != NULL)
@@ -217,9 +225,7 @@ hp_open_plan(HpProgramInputs *all, PlanState *plan, const Bitmapset *columns)
 		!survey(all, self))
 		hp_refuse(all->c, "%s", all->link->reason.text);
 
-	caller = MemoryContextSwitchTo(plan->state->es_query_cxt);
-	ExecReScan(plan);
-	MemoryContextSwitchTo(caller);
+	hp_rescan(plan);
 	return self;
 }
 

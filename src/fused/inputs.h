@@ -56,4 +56,7 @@ extern HpValue *hp_input_column(HpCompiler *c, HpFusedInput *input,
 /* Once the program has succeeded, count the rows of its scans. */
 extern void hp_count_input_rows(const HpProgramInputs *all);
 
+/* ExecReScan(), in the memory context that plan nodes expect. */
+extern void hp_rescan(PlanState *plan);
+
 #endif /* HASHPART_FUSED_INPUTS_H */
