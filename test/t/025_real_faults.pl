@@ -34,16 +34,17 @@ sub load
 	return await(sub { run("SELECT DISTINCT reason FROM hashpart_cache('t')") eq '' });
 }
 
-# Returns a function that frees the card again.
+# Returns a function that frees the card again.  Closing a pipe would not do,
+# since a server that starts meanwhile inherits it.
 sub fill_card
 {
-	my ($input, $output) = ('', '');
+	my $output = '';
 	my $filler = IPC::Run::start([ $node->config_data('--pkglibdir') . '/hashpart_fill_gpu' ],
-		\$input, \$output, IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
+		'>', \$output, IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
 
 	$filler->pump until $output =~ /\n/;
 	is($output, "full\n", 'another process has filled the card');
-	return sub { $filler->finish };
+	return sub { $filler->kill_kill };
 }
 
 sub works_on_gpu
