@@ -128,6 +128,12 @@
 #define hp_group_clause(root) ((root)->parse->groupClause)
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define HP_COMPARE_LESS COMPARE_LT
+#else
+#define HP_COMPARE_LESS BTLessStrategyNumber
+#endif
+
 #if PG_VERSION_NUM < 170000
 #define DAYS_PER_WEEK 7
 #endif

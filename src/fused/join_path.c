@@ -67,6 +67,8 @@ rehearse_clause(PlannerInfo *root, RestrictInfo *clause)
 	note->refusal = rehearsal->scope.c->refusal;
 	note->work = hp_rehearsed_work(rehearsal);
 	note->scalar_subplans = rehearsal->scalar_subplans;
+	if (note->is_key)
+		note->calendar_factor = hp_calendar_factor(root, clause);
 	note->is_rehearsed = true;
 	return note;
 }
@@ -146,9 +148,8 @@ can_return_columns(const Candidate *self)
 	return note->refusal == NULL || hp_decline_rel(self->rel, note->refusal);
 }
 
-/* The pairs whose keys are equal, which a semijoin's estimate does not tell. */
 static double
-count_pairs(const Candidate *self)
+selectivity_of_keys(const Candidate *self)
 {
 	SpecialJoinInfo inner = {.type = T_SpecialJoinInfo,
 							 .min_lefthand = self->rels[0]->relids,
@@ -157,12 +158,17 @@ count_pairs(const Candidate *self)
 							 .syn_righthand = self->rels[1]->relids,
 							 .jointype = JOIN_INNER};
 
+	return clauselist_selectivity(self->root, self->keys, 0, JOIN_INNER, &inner);
+}
+
+/* The pairs whose keys are equal, which a semijoin's estimate does not tell. */
+static double
+count_pairs(const Candidate *self)
+{
 	if (self->type == JOIN_INNER &&
 		list_length(self->keys) == list_length(self->extra->restrictlist))
 		return self->rel->rows;
-	return self->rels[0]->rows * self->rels[1]->rows *
-		   clauselist_selectivity(self->root, self->keys, 0, JOIN_INNER,
-								  &inner);
+	return self->rels[0]->rows * self->rels[1]->rows * selectivity_of_keys(self);
 }
 
 /* The rows of the one table that has a side's keys, or 0. */
@@ -186,9 +192,29 @@ rows_of_keyed_table(const Candidate *self, int side)
 
 /*
  * The planner takes a key's columns for independent, and so may expect a
- * thousandth of the rows.  It would then put nested loops on top.  But a table
- * has no more keys than rows, and we tell the planner so.
+ * thousandth of the rows.  But a table has no more keys than rows.
  */
+static double
+least_selectivity(const Candidate *self)
+{
+	double calendars = 1;
+	double least;
+	ListCell *cell;
+
+	foreach(cell, self->keys)
+		calendars *= hp_note(lfirst(cell))->calendar_factor;
+	least = calendars > 1 ? calendars * selectivity_of_keys(self) : 0;
+	for (int side = 0; side < 2 && list_length(self->keys) > 1; side++)
+	{
+		double keyed = rows_of_keyed_table(self, side);
+
+		if (keyed > 0)
+			least = Max(least, 1 / keyed);
+	}
+	return least;
+}
+
+/* If the planner expects too few rows, it puts nested loops on top. */
 static void
 estimate_rows(Candidate *self)
 {
@@ -198,17 +224,11 @@ estimate_rows(Candidate *self)
 	double factors[2]; /* by which each side has more rows than was expected */
 	double doubt = 1;
 
+	if (self->type == JOIN_INNER && selectivity > 0)
+		doubt = Max(least_selectivity(self) / selectivity, 1);
 	for (int side = 0; side < 2; side++)
-	{
-		double keyed = self->type == JOIN_INNER && list_length(self->keys) > 1 ?
-						   rows_of_keyed_table(self, side) :
-						   0;
-
-		if (keyed > 0 && selectivity > 0)
-			doubt = Max(doubt, 1 / (keyed * selectivity));
 		factors[side] =
 			Max(self->sides[side].path->rows / self->rels[side]->rows, 1);
-	}
 
 	self->pairs = pairs * doubt * factors[0] * factors[1];
 	self->rows =
@@ -323,17 +343,6 @@ may_build_outer(const Candidate *self)
 				self->rels[1]->relids));
 }
 
-/* It is in a recursion, or refers to an outer query's row. */
-static bool
-is_run_repeatedly(const PlannerInfo *root)
-{
-	for (; root->parent_root != NULL; root = root->parent_root)
-		if (root->parent_root->hasRecursion ||
-			root->parent_root->plan_params != NIL)
-			return true;
-	return false;
-}
-
 /*
  * A program starts afresh for each rescan, where a stock join may keep its
  * table.  So it has to beat even a plan that reads only one side.
@@ -341,7 +350,7 @@ is_run_repeatedly(const PlannerInfo *root)
 static bool
 loses_on_rescans(const Candidate *self, Cost cost)
 {
-	return is_run_repeatedly(self->root) &&
+	return hp_is_run_repeatedly(self->root) &&
 		   cost > Min(self->rels[0]->cheapest_total_path->total_cost,
 					  self->rels[1]->cheapest_total_path->total_cost);
 }
@@ -392,6 +401,24 @@ consider_join(Candidate *self, bool is_forced)
 	return is_better;
 }
 
+/* The joins above take their sizes from the relation, and costs from paths. */
+static void
+raise_rows(RelOptInfo *rel, double rows)
+{
+	ListCell *cell;
+
+	if (rows <= rel->rows)
+		return;
+	foreach(cell, list_concat_copy(rel->pathlist, rel->partial_pathlist))
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info == NULL)
+			path->rows = clamp_row_est(path->rows * rows / rel->rows);
+	}
+	rel->rows = rows;
+}
+
 /* Without a cached table the general join does better, unless an Agg fuses. */
 void
 hp_plan_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer,
@@ -403,8 +430,6 @@ hp_plan_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer,
 	if (!(consider_join(&self, is_forced) || is_forced) ||
 		!hp_note(joinrel)->supply.has_cached)
 		return;
+	raise_rows(joinrel, hp_note(joinrel)->supply.path->rows);
 	hp_offer_path(joinrel, is_forced);
-
-	/* The joins above take their sizes from this, and not from the path. */
-	joinrel->rows = Max(joinrel->rows, hp_note(joinrel)->supply.path->rows);
 }

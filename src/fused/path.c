@@ -45,6 +45,28 @@ is_cursor_on_one_table(const PlannerInfo *root)
 							   hp_note(root->parse)->is_cursor;
 }
 
+bool
+hp_is_run_repeatedly(const PlannerInfo *root)
+{
+	for (; root->parent_root != NULL; root = root->parent_root)
+		if (root->parent_root->hasRecursion ||
+			root->parent_root->plan_params != NIL)
+			return true;
+	return false;
+}
+
+/*
+ * PostgreSQL plans an EXISTS to be run for each row, and to be hashed once.  It
+ * may take two runs for all that there will be, and so needs the first to look
+ * as dear as it is with stock nodes.
+ */
+static bool
+is_exists_for_each_row(const PlannerInfo *root)
+{
+	return root->tuple_fraction == 1 && root->parse->limitCount == NULL &&
+		   hp_is_run_repeatedly(root);
+}
+
 /* A fused node cannot recheck one row after a concurrent update. */
 static bool
 may_fuse(const PlannerInfo *root, RelOptInfo *rel)
@@ -62,6 +84,8 @@ may_fuse(const PlannerInfo *root, RelOptInfo *rel)
 	if (is_cursor_on_one_table(root))
 		return hp_decline_rel(rel,
 							  "a cursor on one table may be used to change it");
+	if (is_exists_for_each_row(root) && hp_enable_join != HP_JOIN_FORCE)
+		return hp_decline_rel(rel, "it is in an EXISTS that runs for each row");
 	if (!bms_is_empty(rel->lateral_relids))
 		return hp_decline_rel(rel, "it has a LATERAL reference");
 	return !IS_DUMMY_REL(rel);

@@ -39,6 +39,7 @@ typedef struct HpNote
 	double work;		   /* of a condition, in ns a row */
 	List *scalar_subplans; /* that one side of a join has to compute */
 	bool is_key;		   /* it can be a join's */
+	double calendar_factor; /* of such a key */
 } HpNote;
 
 extern void hp_register_fused_paths(void);
@@ -48,6 +49,9 @@ extern const char *hp_fusion_obstacle(void);
 
 /* It lasts as long as the memory context in which it was first asked for. */
 extern HpNote *hp_note(const void *subject);
+
+/* Is it in a recursion, or does it refer to an outer query's row? */
+extern bool hp_is_run_repeatedly(const PlannerInfo *root);
 
 /* Returns false. */
 extern bool hp_decline_rel(RelOptInfo *rel, const char *reason);
@@ -116,6 +120,12 @@ extern void hp_rehearse_all(HpRehearsal *self, List *expressions);
 
 /* Of all that has been compiled, in ns a row. */
 extern double hp_rehearsed_work(const HpRehearsal *self);
+
+/* calendars.c */
+
+/* How many times as many pairs a join's key finds as the planner expects. */
+extern double hp_calendar_factor(PlannerInfo *root,
+								 const RestrictInfo *equality);
 
 /* subplan.c */
 

@@ -25,6 +25,9 @@
 #include "join/search.h"
 #include "settings.h"
 
+/* What it is worth to be safe from a nested loop's wrong estimate. */
+#define LOOP_PREMIUM 1.1
+
 /* A join that the planner is considering, with one choice of build side. */
 typedef struct Candidate
 {
@@ -296,16 +299,39 @@ whole_input(const Candidate *candidate, HpSide side, bool in_worker)
 	return path;
 }
 
+/*
+ * Such a loop can cost as little as ours only if a side is expected to have a
+ * row or two.  It gains little if that is so, and may take hours if it is not.
+ */
+static void
+drop_blind_loops(const PlannerInfo *root, RelOptInfo *rel, const Path *ours)
+{
+	bool may_stop = rel->consider_startup && rel->rows > root->limit_tuples;
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+
+		if (hp_is_blind_loop(path) && !(may_stop && path->pathkeys != NIL) &&
+			ours->total_cost < LOOP_PREMIUM * path->total_cost)
+			rel->pathlist = foreach_delete_current(rel->pathlist, cell);
+	}
+}
+
 static void
 add_serial_path(const Candidate *candidate)
 {
 	Path *inputs[] = {whole_input(candidate, HP_PROBE, false),
 					  whole_input(candidate, HP_BUILD, false)};
 	const bool is_partial[HP_NUM_SIDES] = {false};
+	Path *path;
 
-	if (inputs[HP_PROBE] != NULL && inputs[HP_BUILD] != NULL)
-		add_path(candidate->joinrel,
-				 create_join_path(candidate, inputs, is_partial));
+	if (inputs[HP_PROBE] == NULL || inputs[HP_BUILD] == NULL)
+		return;
+	path = create_join_path(candidate, inputs, is_partial);
+	drop_blind_loops(candidate->root, candidate->joinrel, path);
+	add_path(candidate->joinrel, path);
 }
 
 static Path *

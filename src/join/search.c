@@ -4,7 +4,7 @@
  *
  * With hashpart.enable_join = on, the planner first searches without the node.
  * Then it plans again just the joins that its best paths are made of, and the
- * node competes with the hash and merge joins among them.  So
+ * node competes with those among them that use no index.  So
  *
  *	- a cheaper join cannot tempt it into an order that only a wrong estimate
  *	  makes look good;
@@ -155,13 +155,22 @@ names_no_column(List *clauses)
 	return false;
 }
 
+bool
+hp_is_blind_loop(const Path *path)
+{
+	return IsA(path, NestPath) && path->param_info == NULL &&
+		   ((const JoinPath *) path)->innerjoinpath->param_info == NULL &&
+		   ((const JoinPath *) path)->joinrestrictinfo != NIL;
+}
+
 /* NULL if the node is to compete with this join. */
 static const char *
 why_not_rival(const JoinPath *join)
 {
 	if (join->path.total_cost < MIN_RIVAL_COST * cpu_operator_cost)
 		return "the join is too small to gain";
-	if (IsA(join, NestPath) || join->path.param_info != NULL)
+	if ((IsA(join, NestPath) && !hp_is_blind_loop(&join->path)) ||
+		join->path.param_info != NULL)
 		return "the planner prefers a nested loop";
 	if (!HP_CUSTOM_JOINS_ARE_GATED && names_no_column(join->joinrestrictinfo))
 		return HP_UNGATED_REASON;
