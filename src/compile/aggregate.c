@@ -17,6 +17,7 @@
 
 #include "compile/aggregate.h"
 #include "compile/functions.h"
+#include "compile/join.h"
 #include "compile/long_numbers.h"
 
 /* Values up to this need four billion rows to overflow a word. */
@@ -119,20 +120,16 @@ hp_aggregation_begin(HpScope *input, HpDraft *stage, List *keys, bool is_total,
 	Assert((copy != NULL) == (list_length(distincts) > 1));
 	*self = (HpAggregation){input, .distincts = distincts, .copy = copy};
 	foreach(cell, distincts)
-	{
-		HpGroupKey *key = palloc(sizeof(HpGroupKey));
-
-		*key = (HpGroupKey){
-			argument_in_copy(self, lfirst(cell), foreach_current_index(cell)),
-			lfirst_node(Aggref, cell)->inputcollid};
-		first_keys = lappend(first_keys, key);
-	}
+		first_keys =
+			lappend(first_keys,
+					hp_group_key(argument_in_copy(self, lfirst(cell),
+												  foreach_current_index(cell)),
+								 lfirst_node(Aggref, cell)->inputcollid));
 	if (distincts != NIL)
 	{
-		self->distinct_groups =
-			hp_group(input->c, stage, first_keys, false, rows);
-		stage = self->distinct_groups->reader;
-		keys = list_truncate(list_copy(self->distinct_groups->keys),
+		self->first_groups = hp_group(input->c, stage, first_keys, false, rows);
+		stage = self->first_groups->reader;
+		keys = list_truncate(list_copy(self->first_groups->keys),
 							 list_length(keys));
 	}
 	self->groups = hp_group(input->c, stage, keys, is_total, rows);
@@ -146,7 +143,7 @@ distinct_argument(const HpAggregation *self, const Aggref *aggregate)
 	int place = find_distinct(self->distincts, aggregate);
 
 	Assert(place >= 0);
-	return ((HpGroupKey *) list_nth(self->distinct_groups->keys,
+	return ((HpGroupKey *) list_nth(self->first_groups->keys,
 									list_length(self->groups->keys) + place))
 		->value;
 }
@@ -165,13 +162,16 @@ in_groups(HpGroups *groups, HpRole role, HpWord *word, HpWord **high)
 static HpWord *
 accumulate(const Aggregate *self, HpRole role, HpWord *word, HpWord **high)
 {
-	HpGroups *first = self->aggregation->distinct_groups;
+	HpGroups *first = self->aggregation->first_groups;
 
 	if (first != NULL && !self->is_distinct)
 	{
 		word = in_groups(first, role, word, high);
 		if (role == HP_ROLE_WIDE_SUM)
 			word = hp_binary(self->c, HP_OP_NARROW, word, *high);
+		if (self->aggregation->sets_step != NULL)
+			word = hp_word_through_step(self->c, self->aggregation->sets_step,
+										word);
 		role = role == HP_ROLE_COUNT ? HP_ROLE_SUM : role;
 	}
 	return in_groups(self->aggregation->groups, role, word, high);
@@ -190,7 +190,8 @@ if_any(const Aggregate *self, HpWord *word)
 	HpCompiler *c = self->c;
 
 	if (!self->argument->word->is_nullable &&
-		!self->aggregation->groups->is_total)
+		!self->aggregation->groups->is_total &&
+		self->aggregation->sets_step == NULL)
 		return word;
 	return hp_case(c, hp_between(c, count_values(self), 1, PG_INT64_MAX), word,
 				   hp_null(c, word->term.is_text));
@@ -396,9 +397,9 @@ hp_aggregate(HpAggregation *self, const Aggref *aggregate)
 		return extreme_text(&call, is_min ? HP_ROLE_MIN : HP_ROLE_MAX,
 							aggregate->inputcollid);
 
-	/* Under a DISTINCT, the first grouping's sums of limbs would overflow. */
+	/* A first grouping's sums of limbs would overflow. */
 	call.argument = hp_is_long(call.argument) && !is_min && !is_max &&
-							self->distincts == NIL ?
+							self->first_groups == NULL ?
 						hp_lengthen(c, call.argument) :
 						hp_plain(c, call.argument);
 	if (is_min || is_max)

@@ -13,10 +13,12 @@ typedef struct HpAggregation
 	HpScope *input;
 	HpGroups *groups;
 
-	/* Rows are first grouped by the arguments of these too. */
-	List *distincts;
-	HpGroups *distinct_groups; /* NULL if there are none */
+	/* Finer ones that "groups" are made of, for DISTINCT or sets; or NULL. */
+	HpGroups *first_groups;
+
+	List *distincts; /* whose arguments are further keys of those */
 	HpWord *copy;
+	const HpStepDraft *sets_step; /* joins those with grouping sets; or NULL */
 } HpAggregation;
 
 /* One Aggref for each argument, with its FILTER, that has a DISTINCT. */

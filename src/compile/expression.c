@@ -352,8 +352,12 @@ compile_node(HpScope *scope, Expr *node)
 	{
 		case T_Var:
 		case T_Aggref:
+		case T_GroupingFunc:
 		case T_SubPlan:
 			return scope->resolve(scope, node);
+		case T_AlternativeSubPlan:
+			return hp_compile(
+				scope, linitial(((AlternativeSubPlan *) node)->subplans));
 		case T_PlaceHolderVar:
 			return hp_compile(scope, ((PlaceHolderVar *) node)->phexpr);
 		case T_Const:
@@ -408,7 +412,6 @@ describe(const Expr *node)
 		case T_Aggref:
 			return format_procedure(((const Aggref *) node)->aggfnoid);
 		case T_SubPlan:
-		case T_AlternativeSubPlan:
 			return "this kind of subquery";
 		case T_Param:
 			return "a subquery's result within CASE or COALESCE";

@@ -14,7 +14,7 @@ struct HpScope
 {
 	HpCompiler *c;
 
-	/* For a Var, an Aggref or a SubPlan.  NULL if it cannot be had. */
+	/* For a Var, an Aggref, a GroupingFunc or a SubPlan.  NULL for none. */
 	HpValue *(*resolve)(HpScope *scope, Expr *leaf);
 
 	/* The rest is zero at first. */

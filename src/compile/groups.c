@@ -43,6 +43,15 @@ typedef struct Key
 	Part *is_null; /* NULL if there is no NULL, or it is the main's highest */
 } Key;
 
+HpGroupKey *
+hp_group_key(HpValue *value, Oid collation)
+{
+	HpGroupKey *key = palloc(sizeof(HpGroupKey));
+
+	*key = (HpGroupKey){value, collation};
+	return key;
+}
+
 static Part *
 add_part(List **parts, HpWord *word)
 {

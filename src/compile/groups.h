@@ -22,6 +22,8 @@ typedef struct HpGroups
 	bool is_total;	 /* there is one group, even of no rows */
 } HpGroups;
 
+extern HpGroupKey *hp_group_key(HpValue *value, Oid collation);
+
 /* "rows" is how many the stage is expected to have. */
 extern HpGroups *hp_group(HpCompiler *c, HpDraft *stage, List *keys,
 						  bool is_total, double rows);

@@ -94,6 +94,14 @@ ask_step(HpOperator op, const HpStepDraft *step)
 	return word;
 }
 
+HpWord *
+hp_word_through_step(HpCompiler *c, const HpStepDraft *step, HpWord *word)
+{
+	Assert(hp_step_has_epilogue(step->kind));
+	return hp_case(c, ask_step(HP_OP_PASSED, step), word,
+				   hp_null(c, word->term.is_text));
+}
+
 HpValue *
 hp_value_through_step(HpCompiler *c, const HpStepDraft *step,
 					  const HpValue *value)
@@ -103,8 +111,7 @@ hp_value_through_step(HpCompiler *c, const HpStepDraft *step,
 	if (!hp_step_has_epilogue(step->kind))
 		return result;
 	result->is_constant = false;
-	result->word = hp_case(c, ask_step(HP_OP_PASSED, step), value->word,
-						   hp_null(c, value->word->term.is_text));
+	result->word = hp_word_through_step(c, step, value->word);
 	return result;
 }
 

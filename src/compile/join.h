@@ -21,6 +21,8 @@ extern void hp_add_join_condition(HpCompiler *c, HpStepDraft *step,
 extern HpValue *hp_value_from_table(HpStepDraft *step, const HpValue *value);
 extern HpValue *hp_value_through_step(HpCompiler *c, const HpStepDraft *step,
 									  const HpValue *value);
+extern HpWord *hp_word_through_step(HpCompiler *c, const HpStepDraft *step,
+									HpWord *word);
 
 /* key IN (the table's keys), with SQL's NULLs. */
 extern HpWord *hp_is_in_table(HpCompiler *c, HpDraft *stage, HpWord *key,

@@ -175,7 +175,7 @@ hp_long_product(HpCompiler *c, HpValue *x, HpValue *y)
 {
 	Long product;
 
-	if (hp_is_long(y) && !hp_is_long(x))
+	if (!hp_is_long(x) && (hp_is_long(y) || y->scale > x->scale))
 		return hp_long_product(c, y, x);
 	y = hp_plain(c, y);
 	product = shift_right(c, multiply(c, long_of(c, x), y->word), y->scale);

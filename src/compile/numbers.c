@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "common/int.h"
 
 #include "compat.h"
 #include "compile/functions.h"
@@ -61,6 +62,19 @@ operator_of(int symbol, bool is_float)
 	}
 }
 
+/* An average that a subquery returns fills a word, and 0.9 times it does not.
+ */
+static bool
+is_long_product(const HpValue *x, const HpValue *y)
+{
+	int64 product;
+
+	return hp_is_long(x) || hp_is_long(y) ||
+		   x->scale + y->scale > HP_MAX_NUMERIC_SCALE ||
+		   (hp_is_constant(x->word) && hp_is_constant(y->word) &&
+			pg_mul_s64_overflow(x->word->term.a, y->word->term.a, &product));
+}
+
 static HpValue *
 numeric_arithmetic(HpCompiler *c, int symbol, HpValue *x, HpValue *y)
 {
@@ -68,8 +82,7 @@ numeric_arithmetic(HpCompiler *c, int symbol, HpValue *x, HpValue *y)
 
 	if (symbol == '/')
 		return hp_quotient(c, x, y);
-	if (symbol == '*' && (hp_is_long(x) || hp_is_long(y) ||
-						  x->scale + y->scale > HP_MAX_NUMERIC_SCALE))
+	if (symbol == '*' && is_long_product(x, y))
 		return hp_long_product(c, x, y);
 	if (symbol != '%' && (hp_is_long(x) || hp_is_long(y)))
 		return hp_long_sum(c, x, y, symbol == '-');

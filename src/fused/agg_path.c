@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
@@ -18,8 +19,8 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "compile/aggregate.h"
 #include "compile/functions.h"
+#include "compile/grouping_sets.h"
 #include "fused/path.h"
 #include "settings.h"
 
@@ -31,16 +32,17 @@
 /* Of a group in a hash table, besides its words. */
 #define GROUP_BYTES 32
 
-/* The stock Agg clears its table even if it is never run.  It can grow. */
-#define FIRST_STOCK_GROUPS 1024
-
 typedef struct Grouping
 {
 	PlannerInfo *root;
 	RelOptInfo *input;
 	RelOptInfo *rel;
+	PathTarget *target;
+	List *targets; /* that the clauses refer to */
+	List *written; /* the clauses, redundant ones too */
 	List *clauses;
 	List *having;
+	const GroupingSetsPath *sets; /* NULL unless it has grouping sets */
 	PathTarget *bare;
 
 	double groups;
@@ -52,7 +54,7 @@ typedef struct Grouping
 static PathTarget *
 make_bare_target(const Grouping *self)
 {
-	const PathTarget *target = self->rel->reltarget;
+	const PathTarget *target = self->target;
 	PathTarget *bare = create_empty_pathtarget();
 	List *others = list_copy(self->having);
 
@@ -61,8 +63,7 @@ make_bare_target(const Grouping *self)
 		Index reference = get_pathtarget_sortgroupref(target, i);
 
 		if (reference != 0 &&
-			get_sortgroupref_clause_noerr(
-				reference, self->root->parse->groupClause) != NULL)
+			get_sortgroupref_clause_noerr(reference, self->written) != NULL)
 			add_column_to_pathtarget(bare, list_nth(target->exprs, i),
 									 reference);
 		else
@@ -89,9 +90,20 @@ as_column(Node *expression, const HpSupply *supply)
 							0);
 }
 
+/* The keys have been tried, and one set shows what the aggregates can do. */
+static void
+rehearse_sets(HpAggregation *aggregation)
+{
+	hp_regroup(aggregation, &(HpGroupingSets){NIL, list_make1(NULL)},
+			   hp_draft_on_input(1),
+			   hp_column_value(aggregation->input->c, INT4OID, 0,
+							   &(HpColumnSurvey){0}, NULL),
+			   0);
+}
+
 /* NULL if a program can do it. */
 static const char *
-rehearse(Grouping *self, const HpSupply *supply, List *targets)
+rehearse(Grouping *self, const HpSupply *supply)
 {
 	HpRehearsal *rehearsal = hp_rehearse(self->root);
 	HpCompiler *c = rehearsal->scope.c;
@@ -105,13 +117,12 @@ rehearse(Grouping *self, const HpSupply *supply, List *targets)
 		hp_rehearse_all(rehearsal, self->input->reltarget->exprs);
 	foreach(cell, self->clauses)
 	{
-		Node *expression = get_sortgroupclause_expr(lfirst(cell), targets);
-		HpGroupKey *key = palloc(sizeof(HpGroupKey));
+		Node *expression =
+			get_sortgroupclause_expr(lfirst(cell), self->targets);
+		HpValue *key = hp_compile(&rehearsal->scope,
+								  (Expr *) as_column(expression, supply));
 
-		*key = (HpGroupKey){hp_compile(&rehearsal->scope,
-									   (Expr *) as_column(expression, supply)),
-							exprCollation(expression)};
-		keys = lappend(keys, key);
+		keys = lappend(keys, hp_group_key(key, exprCollation(expression)));
 		if (hp_comparison_of(lfirst_node(SortGroupClause, cell)->eqop) !=
 			HP_SAME)
 			hp_refuse(c, "a key is not compared by a built-in equality");
@@ -119,9 +130,11 @@ rehearse(Grouping *self, const HpSupply *supply, List *targets)
 
 	if (list_length(self->distincts) > 1)
 		copy = hp_leaf(HP_OP_FIELD, false, 0, 0);
-	aggregation =
-		hp_aggregation_begin(&rehearsal->scope, hp_draft_on_input(0), keys,
-							 keys == NIL, self->distincts, copy, 0);
+	aggregation = hp_aggregation_begin(&rehearsal->scope, hp_draft_on_input(0),
+									   keys, keys == NIL && self->sets == NULL,
+									   self->distincts, copy, 0);
+	if (self->sets != NULL)
+		rehearse_sets(aggregation);
 	foreach(cell, self->bare->exprs)
 		if (!IsA(lfirst(cell), Aggref))
 			hp_compile(&rehearsal->scope,
@@ -138,7 +151,15 @@ rehearse(Grouping *self, const HpSupply *supply, List *targets)
 }
 
 static double
-count_distinct_groups(const Grouping *self, List *targets, double rows)
+count_groups(const Grouping *self, List *clauses, double rows)
+{
+	return estimate_num_groups(self->root,
+							   get_sortgrouplist_exprs(clauses, self->targets),
+							   rows, NULL, NULL);
+}
+
+static double
+count_distinct_groups(const Grouping *self, double rows)
 {
 	double groups = 0;
 	ListCell *cell;
@@ -146,7 +167,7 @@ count_distinct_groups(const Grouping *self, List *targets, double rows)
 	foreach(cell, self->distincts)
 		groups += estimate_num_groups(
 			self->root,
-			lappend(get_sortgrouplist_exprs(self->clauses, targets),
+			lappend(get_sortgrouplist_exprs(self->clauses, self->targets),
 					linitial_node(TargetEntry, lfirst_node(Aggref, cell)->args)
 						->expr),
 			rows, NULL, NULL);
@@ -172,20 +193,32 @@ add_grouping(const Grouping *self, HpSupply *supply, double rows, double groups)
 				   hp_shared_cost(supply, copies, GROUP_NS);
 }
 
-/* Each DISTINCT has a copy of every row. */
+/* Each DISTINCT has a copy of every row, and each set one of every group. */
 static void
-add_groupings(const Grouping *self, HpSupply *supply, List *targets)
+add_groupings(Grouping *self, HpSupply *supply)
 {
 	double rows = supply->path->rows * Max(list_length(self->distincts), 1);
+	ListCell *cell;
 
+	self->groups = count_groups(self, self->clauses, supply->path->rows);
 	supply->cost += hp_shared_cost(supply, rows, self->work);
 	if (self->distincts != NIL)
 	{
-		double groups =
-			count_distinct_groups(self, targets, supply->path->rows);
+		double groups = count_distinct_groups(self, supply->path->rows);
 
 		add_grouping(self, supply, rows, groups);
 		rows = groups;
+	}
+	else if (self->sets != NULL)
+	{
+		List *sets = hp_list_sets(self->sets);
+
+		add_grouping(self, supply, rows, self->groups);
+		rows = self->groups * list_length(sets);
+		self->groups = 0;
+		foreach(cell, sets)
+			self->groups +=
+				count_groups(self, lfirst(cell), supply->path->rows);
 	}
 	add_grouping(self, supply, rows, self->groups);
 }
@@ -197,21 +230,24 @@ static Path *
 make_stock_path(const Grouping *self, Path *input, int *options)
 {
 	PlannerInfo *root = self->root;
-	AggStrategy strategy = root->parse->groupClause == NIL ? AGG_PLAIN :
+	AggStrategy strategy = self->written == NIL ? AGG_PLAIN :
 						   self->distincts != NIL || self->clauses == NIL ?
-															 AGG_SORTED :
-															 AGG_HASHED;
+												  AGG_SORTED :
+												  AGG_HASHED;
 	AggPath *path;
 
-	options[HP_SORTS_INPUT] =
-		strategy != AGG_HASHED && root->group_pathkeys != NIL;
+	options[HP_SORTS_INPUT] = root->group_pathkeys != NIL &&
+							  (self->sets ? hp_sets_need_sorting(self->sets) :
+											strategy != AGG_HASHED);
 	if (options[HP_SORTS_INPUT])
 		input = (Path *) create_sort_path(root, self->rel, input,
 										  root->group_pathkeys, -1);
+	if (self->sets != NULL)
+		return hp_copy_sets_path(self->sets, input, self->bare);
 	path = create_agg_path(root, self->rel, input, self->bare, strategy,
 						   AGGSPLIT_SIMPLE, self->clauses, NIL,
 						   &(AggClauseCosts){0}, self->groups);
-	path->numGroups = Min(path->numGroups, FIRST_STOCK_GROUPS);
+	path->numGroups = Min(path->numGroups, HP_FIRST_STOCK_GROUPS);
 	return &path->path;
 }
 
@@ -229,7 +265,7 @@ constant_count(const Node *count, int64 if_none)
 
 /* Dropped rows must have no expression that PostgreSQL might fail on. */
 static void
-find_best_rows(const Grouping *self, List *targets, int *options)
+find_best_rows(const Grouping *self, int *options)
 {
 	const Query *query = self->root->parse;
 	int64 limit = constant_count(query->limitCount, -1);
@@ -241,15 +277,17 @@ find_best_rows(const Grouping *self, List *targets, int *options)
 
 	if (query->sortClause == NIL || limit <= 0 || offset < 0 ||
 		limit + offset > HP_MAX_BEST_ROWS || query->hasWindowFuncs ||
-		query->hasTargetSRFs || query->distinctClause != NIL)
+		query->hasTargetSRFs ||
+		(query->distinctClause != NIL &&
+		 query->distinctClause != self->written))
 		return;
-	foreach(cell, self->rel->reltarget->exprs)
+	foreach(cell, self->target->exprs)
 		if (!IsA(lfirst(cell), Const) &&
 			!list_member(self->bare->exprs, lfirst(cell)))
 			return;
 
 	order = linitial(query->sortClause);
-	key = get_sortgroupclause_expr(order, targets);
+	key = get_sortgroupclause_expr(order, self->targets);
 	type =
 		lookup_type_cache(exprType(key), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
 	foreach(cell, self->bare->exprs)
@@ -265,17 +303,16 @@ find_best_rows(const Grouping *self, List *targets, int *options)
 
 /* It has no path if a program cannot do the grouping. */
 static HpSupply
-choose_input(Grouping *self, List *targets, bool is_forced)
+choose_input(Grouping *self, bool is_forced)
 {
 	HpSupply supply = hp_note(self->input)->supply;
 	const char *refusal = "its input cannot be read twice";
 
-	if (supply.path != NULL &&
-		(refusal = rehearse(self, &supply, targets)) != NULL)
+	if (supply.path != NULL && (refusal = rehearse(self, &supply)) != NULL)
 		supply.path = NULL;
 	supply = hp_choose_supply(self->root, self->input, supply, is_forced);
 	if (supply.path != NULL && !supply.is_fused &&
-		(refusal = rehearse(self, &supply, targets)) != NULL)
+		(refusal = rehearse(self, &supply)) != NULL)
 		supply.path = NULL;
 
 	if (supply.path == NULL)
@@ -292,7 +329,7 @@ finish_path(const Grouping *self, Path *path, double returned)
 	QualCost having;
 
 	cost_qual_eval(&having, self->having, self->root);
-	path->pathtarget = self->rel->reltarget;
+	path->pathtarget = self->target;
 	path->rows = clamp_row_est(
 		self->groups *
 		clauselist_selectivity(self->root, self->having, 0, JOIN_INNER, NULL));
@@ -314,6 +351,11 @@ groups_fused_rows(const Path *path)
 			return groups_fused_rows(((const AggPath *) path)->subpath);
 		case T_GroupPath:
 			return groups_fused_rows(((const GroupPath *) path)->subpath);
+		case T_GroupingSetsPath:
+			return groups_fused_rows(
+				((const GroupingSetsPath *) path)->subpath);
+		case T_UpperUniquePath:
+			return groups_fused_rows(((const UpperUniquePath *) path)->subpath);
 		case T_SortPath:
 			return groups_fused_rows(((const SortPath *) path)->subpath);
 		case T_ProjectionPath:
@@ -324,8 +366,11 @@ groups_fused_rows(const Path *path)
 }
 
 /*
- * Such a path can cost as little as ours only if the rows are few, and then
- * neither gains anything.  If they prove to be many, it is far slower.
+ * A path on a program's rows can cost as little as ours only if those are few,
+ * and then neither gains anything.  If they prove to be many, it is far slower.
+ *
+ * And any path takes as long to return a group as ours, but is charged a tenth
+ * of it.  So what counts is the cost before the first.
  */
 static void
 drop_stock_groupings(RelOptInfo *grouped)
@@ -334,55 +379,92 @@ drop_stock_groupings(RelOptInfo *grouped)
 	ListCell *cell;
 
 	foreach(cell, grouped->pathlist)
-		if (groups_fused_rows(lfirst(cell)) &&
-			ours->total_cost <
-				((Path *) lfirst(cell))->total_cost + hp_input_cost())
+	{
+		const Path *stock = lfirst(cell);
+
+		if (ours->startup_cost < stock->startup_cost ||
+			(groups_fused_rows(stock) &&
+			 ours->total_cost < stock->total_cost + hp_input_cost()))
 			grouped->pathlist = foreach_delete_current(grouped->pathlist, cell);
+	}
+}
+
+static void
+plan_grouping(Grouping *self)
+{
+	bool is_forced = hp_enable_agg == HP_JOIN_FORCE;
+	int options[HP_NUM_FUSED_OPTIONS] = {0};
+	const char *obstacle = NULL;
+	HpSupply supply;
+	CustomPath *path;
+
+	if (!is_forced &&
+		(!enable_hashagg ||
+		 self->input->cheapest_total_path->total_cost < hp_input_cost()))
+		return;
+	self->bare = make_bare_target(self);
+	self->distincts = hp_find_distincts(self->bare->exprs);
+	if (self->sets != NULL)
+		obstacle = hp_sets_obstacle(
+			get_sortgrouplist_exprs(self->clauses, self->targets),
+			self->distincts);
+	if (obstacle != NULL)
+	{
+		hp_decline_rel(self->rel, obstacle);
+		return;
+	}
+	supply = choose_input(self, is_forced);
+	if (supply.path == NULL)
+		return;
+	add_groupings(self, &supply);
+
+	options[HP_FUSES_OUTER] = supply.is_fused;
+	find_best_rows(self, options);
+	path =
+		hp_note_path(HP_FUSED_AGG, make_stock_path(self, supply.path, options),
+					 options, supply);
+	hp_path_expressions(path) = self->having;
+	finish_path(self, &path->path,
+				options[HP_BEST_ROWS] ?
+					Min(options[HP_BEST_ROWS], self->groups) :
+					self->groups);
+	if (supply.is_fused && hp_result_fits(self->rel))
+		drop_stock_groupings(self->rel);
+	hp_offer_path(self->rel, is_forced);
 }
 
 void
 hp_plan_agg(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 			GroupPathExtraData *extra)
 {
-	Grouping self = {root, input, grouped, hp_group_clause(root),
-					 (List *) extra->havingQual};
-	bool is_forced = hp_enable_agg == HP_JOIN_FORCE;
-	int options[HP_NUM_FUSED_OPTIONS] = {0};
-	HpSupply supply;
-	CustomPath *path;
+	Grouping self = {root,
+					 input,
+					 grouped,
+					 .target = grouped->reltarget,
+					 .targets = extra->targetList,
+					 .written = root->parse->groupClause,
+					 .clauses = hp_group_clause(root),
+					 .having = (List *) extra->havingQual,
+					 .sets = hp_find_sets_path(grouped)};
 
-	if (!is_forced &&
-		(!enable_hashagg ||
-		 input->cheapest_total_path->total_cost < hp_input_cost()))
-		return;
-	if (root->parse->groupingSets != NIL ||
-		extra->patype == PARTITIONWISE_AGGREGATE_PARTIAL)
-	{
-		hp_decline_rel(grouped, "grouping sets are not supported");
-		return;
-	}
-	self.bare = make_bare_target(&self);
-	self.distincts = hp_find_distincts(self.bare->exprs);
-	supply = choose_input(&self, extra->targetList, is_forced);
-	if (supply.path == NULL)
-		return;
+	if (extra->patype == PARTITIONWISE_AGGREGATE_PARTIAL ||
+		(root->parse->groupingSets != NIL && self.sets == NULL))
+		hp_decline_rel(grouped, "this kind of grouping is not supported");
+	else
+		plan_grouping(&self);
+}
 
-	self.groups = estimate_num_groups(
-		root, get_sortgrouplist_exprs(self.clauses, extra->targetList),
-		supply.path->rows, NULL, NULL);
-	add_groupings(&self, &supply, extra->targetList);
+void
+hp_plan_distinct(PlannerInfo *root, RelOptInfo *input, RelOptInfo *distinct)
+{
+	List *clauses = root->parse->distinctClause;
 
-	options[HP_FUSES_OUTER] = supply.is_fused;
-	find_best_rows(&self, extra->targetList, options);
-	path =
-		hp_note_path(HP_FUSED_AGG, make_stock_path(&self, supply.path, options),
-					 options, supply);
-	hp_path_expressions(path) = self.having;
-	finish_path(&self, &path->path,
-				options[HP_BEST_ROWS] ?
-					Min(options[HP_BEST_ROWS], self.groups) :
-					self.groups);
-	if (supply.is_fused && hp_result_fits(grouped))
-		drop_stock_groupings(grouped);
-	hp_offer_path(grouped, is_forced);
+	if (root->parse->hasDistinctOn || IS_UPPER_REL(input) ||
+		!grouping_is_hashable(clauses))
+		hp_decline_rel(distinct, "this kind of DISTINCT is not supported");
+	else
+		plan_grouping(&(Grouping){root, input, distinct,
+								  .target = input->reltarget,
+								  .targets = root->processed_tlist,
+								  .written = clauses, .clauses = clauses});
 }

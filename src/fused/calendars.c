@@ -60,9 +60,9 @@ share_of_period(PlannerInfo *root, Node *key)
 	if (!IsA(key, Var) || !is_in_order(root, key, true))
 		return 1;
 	foreach(cell, find_base_rel(root, ((Var *) key)->varno)->baserestrictinfo)
-		foreach(column,
-				pull_var_clause((Node *) lfirst_node(RestrictInfo, cell)->clause,
-								PVC_RECURSE_PLACEHOLDERS))
+		foreach(column, pull_var_clause(
+							(Node *) lfirst_node(RestrictInfo, cell)->clause,
+							PVC_RECURSE_PLACEHOLDERS))
 			if (is_in_order(root, lfirst(column), false))
 				periods = list_append_unique_ptr(periods, lfirst(cell));
 	return clauselist_selectivity(root, periods, 0, JOIN_INNER, NULL);

@@ -62,6 +62,7 @@ find_deciding(Node **place, NodeTag type)
 	return found;
 }
 
+/* A WITH query is taken for one, since its rows are in memory too. */
 static bool
 reads_cached_table(const Query *query)
 {
@@ -72,6 +73,8 @@ reads_cached_table(const Query *query)
 		const RangeTblEntry *rte = lfirst(cell);
 		List *tables;
 
+		if (rte->rtekind == RTE_CTE)
+			return true;
 		if (rte->rtekind != RTE_RELATION)
 			continue;
 		tables = rte->inh ?
@@ -90,13 +93,13 @@ reads_cached_table(const Query *query)
 
 /* Does it make one value, which is NULL if it finds no rows? */
 static bool
-is_lone_aggregate(Query *query)
+is_lone_aggregate(Query *query, const Query *outer)
 {
 	Node **aggregate;
 
-	if (!hp_aggregates_tables(query) || list_length(query->targetList) != 1 ||
-		query->havingQual != NULL || query->sortClause != NIL ||
-		query->distinctClause != NIL)
+	if (!hp_aggregates_tables(query, outer) ||
+		list_length(query->targetList) != 1 || query->havingQual != NULL ||
+		query->sortClause != NIL || query->distinctClause != NIL)
 		return false;
 	aggregate = find_deciding(
 		(Node **) &linitial_node(TargetEntry, query->targetList)->expr,
@@ -193,13 +196,13 @@ add_to_from_list(Query *query, Query *subquery)
 
 /* The subquery that a condition might be able to join with, or NULL. */
 static Node **
-find_subquery(Node **condition)
+find_subquery(const Query *query, Node **condition)
 {
 	Node **place = find_deciding(condition, T_SubLink);
 	const SubLink *link = place ? (SubLink *) *place : NULL;
 
 	return link != NULL && link->subLinkType == EXPR_SUBLINK &&
-				   is_lone_aggregate(castNode(Query, link->subselect)) &&
+				   is_lone_aggregate(castNode(Query, link->subselect), query) &&
 				   reads_cached_table(castNode(Query, link->subselect)) ?
 			   place :
 			   NULL;
@@ -211,7 +214,7 @@ join_with_subquery(Query *query, Node *original)
 {
 	Index relid = list_length(query->rtable) + 1;
 	Node *condition = copyObject(original);
-	Node **place = find_subquery(&condition);
+	Node **place = find_subquery(query, &condition);
 	Query *subquery = place ? (Query *) ((SubLink *) *place)->subselect : NULL;
 	List *joining = place ? group_by_correlation(subquery, relid) : NIL;
 
@@ -248,7 +251,7 @@ has_candidate(Node *node, void *ignored)
 	if (node == NULL || !IsA(node, Query))
 		return expression_tree_walker(node, has_candidate, ignored);
 	foreach(cell, conditions_of((Query *) node))
-		if (find_subquery((Node **) &lfirst(cell)) != NULL)
+		if (find_subquery((Query *) node, (Node **) &lfirst(cell)) != NULL)
 			return true;
 	return query_tree_walker((Query *) node, has_candidate, ignored, 0);
 }

@@ -10,6 +10,7 @@
 #include "utils/ruleutils.h"
 
 #include "compat.h"
+#include "compile/grouping_sets.h"
 #include "fused/node.h"
 
 static char *
@@ -72,16 +73,21 @@ explain_agg(const HpFusedState *node, List *ancestors, ExplainState *es)
 {
 	const Agg *agg = castNode(Agg, hp_stock_core(node)->plan);
 	Plan *input = outerPlan(agg);
+	HpGroupingSets grouping = hp_grouping_sets_of(agg);
 	List *keys = NIL;
+	ListCell *cell;
 
-	for (int i = 0; i < agg->numCols; i++)
+	foreach(cell, grouping.keys)
 		keys = lappend(
 			keys, deparse((Node *) get_tle_by_resno(input->targetlist,
-													agg->grpColIdx[i])
+													lfirst_int(cell))
 							  ->expr,
 						  input, list_length(es->rtable) > 1, ancestors, es));
 	if (keys != NIL)
 		ExplainPropertyList("Group Key", keys, es);
+	if (grouping.sets != NIL)
+		ExplainPropertyInteger("Grouping Sets", NULL,
+							   list_length(grouping.sets), es);
 	if (hp_fused_option(node, HP_BEST_ROWS) > 0)
 		ExplainPropertyInteger("Best Rows", NULL,
 							   hp_fused_option(node, HP_BEST_ROWS), es);

@@ -16,8 +16,8 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 
-#include "compile/aggregate.h"
 #include "compile/functions.h"
+#include "compile/grouping_sets.h"
 #include "compile/join.h"
 #include "fused/fuse.h"
 
@@ -49,6 +49,7 @@ struct Layer
 	bool is_past_step; /* else the step's own condition is being compiled */
 
 	HpAggregation *aggregation;
+	HpGroupingSets grouping;
 	const HpDraft *table; /* of the join or aggregate that it is or wraps */
 };
 
@@ -135,7 +136,7 @@ read_plan(HpFusion *fusion, PlanState *node, const Bitmapset *columns)
 /* For a node that passes on the rows of one child. */
 static HpValue *resolve_in_child(HpScope *scope, Expr *leaf);
 
-/* x IN (SELECT ...) is a join that marks each row. */
+/* x IN (SELECT ...), or a hashed EXISTS, is a join that marks each row. */
 static HpValue *
 resolve_subplan(Layer *self, const SubPlan *subplan)
 {
@@ -146,6 +147,7 @@ resolve_subplan(Layer *self, const SubPlan *subplan)
 	Layer *rows;
 	Layer *table;
 	HpWord *words[2];
+	HpWord *found;
 
 	if (equality == NULL || (self->step != NULL && !self->is_past_step))
 		return NULL;
@@ -163,9 +165,11 @@ resolve_subplan(Layer *self, const SubPlan *subplan)
 		return hp_value(BOOLOID, hp_constant(c, false));
 
 	/* A cast makes no NULLs, and the survey of a plan's rows is exact. */
-	return hp_value(BOOLOID, hp_is_in_table(c, self->stage, words[0],
-											rows->stage, words[1],
-											rows->input->surveys[0].has_nulls));
+	found = hp_is_in_table(c, self->stage, words[0], rows->stage, words[1],
+						   rows->input->surveys[0].has_nulls);
+	if (subplan->unknownEqFalse)
+		found = hp_binary(c, HP_OP_COALESCE, found, hp_constant(c, false));
+	return hp_value(BOOLOID, found);
 }
 
 static HpValue *
@@ -222,17 +226,21 @@ static HpValue *
 resolve_in_groups(HpScope *scope, Expr *leaf)
 {
 	Layer *self = (Layer *) scope;
-	const Agg *agg = castNode(Agg, self->node->plan);
 	AttrNumber column;
+	ListCell *cell;
 
+	if (IsA(leaf, GroupingFunc))
+		return hp_grouping_mask(self->aggregation, &self->grouping,
+								((GroupingFunc *) leaf)->cols);
 	if (!IsA(leaf, Var))
 		return IsA(leaf, Aggref) ?
 				   hp_aggregate(self->aggregation, (Aggref *) leaf) :
 				   NULL;
 	column = ((Var *) leaf)->varattno;
-	for (int i = 0; i < agg->numCols; i++)
-		if (agg->grpColIdx[i] == column)
-			return ((HpGroupKey *) list_nth(self->aggregation->groups->keys, i))
+	foreach(cell, self->grouping.keys)
+		if (lfirst_int(cell) == column)
+			return ((HpGroupKey *) list_nth(self->aggregation->groups->keys,
+											foreach_current_index(cell)))
 				->value;
 	return hp_shared_value(self->aggregation,
 						   output_of(self->sides[0].layer, column));
@@ -348,27 +356,39 @@ fuse_agg(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 	List *keys = NIL;
 	HpWord *copy = NULL;
 	Layer *child;
+	ListCell *cell;
 
-	for (int i = 0; i < agg->numCols; i++)
+	self->grouping = hp_grouping_sets_of(agg);
+	foreach(cell, self->grouping.keys)
 		columns = bms_add_member(
-			columns, agg->grpColIdx[i] - FirstLowInvalidHeapAttributeNumber);
+			columns, lfirst_int(cell) - FirstLowInvalidHeapAttributeNumber);
 	child = fuse_child(fusion, owner, 0, node->plan->targetlist, columns);
 	set_side(rows, 0, child);
 	set_side(self, 0, child);
 
-	for (int i = 0; i < agg->numCols; i++)
+	foreach(cell, self->grouping.keys)
 	{
-		HpGroupKey *key = palloc(sizeof(HpGroupKey));
+		Expr *key =
+			expression_at(child->node->plan->targetlist, lfirst_int(cell));
 
-		*key = (HpGroupKey){output_of(child, agg->grpColIdx[i]),
-							agg->grpCollations[i]};
-		keys = lappend(keys, key);
+		keys = lappend(keys, hp_group_key(output_of(child, lfirst_int(cell)),
+										  exprCollation((Node *) key)));
 	}
 	if (list_length(distincts) > 1)
 		copy = repeat_rows(fusion, child->stage, list_length(distincts));
 	self->aggregation = hp_aggregation_begin(
-		&rows->scope, child->stage, keys, agg->aggstrategy == AGG_PLAIN,
-		distincts, copy, child->node->plan->plan_rows);
+		&rows->scope, child->stage, keys,
+		agg->aggstrategy == AGG_PLAIN && agg->groupingSets == NIL, distincts,
+		copy, child->node->plan->plan_rows);
+	if (agg->groupingSets != NIL)
+	{
+		HpFusedInput *series =
+			hp_open_series(&fusion->inputs, list_length(self->grouping.sets));
+
+		hp_regroup(self->aggregation, &self->grouping, series->stage,
+				   hp_input_column(self->scope.c, series, 1),
+				   owner->css.ss.ps.plan->plan_rows);
+	}
 	self->table = child->stage;
 	self->stage = self->aggregation->groups->reader;
 

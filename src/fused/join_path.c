@@ -158,7 +158,8 @@ selectivity_of_keys(const Candidate *self)
 							 .syn_righthand = self->rels[1]->relids,
 							 .jointype = JOIN_INNER};
 
-	return clauselist_selectivity(self->root, self->keys, 0, JOIN_INNER, &inner);
+	return clauselist_selectivity(self->root, self->keys, 0, JOIN_INNER,
+								  &inner);
 }
 
 /* The pairs whose keys are equal, which a semijoin's estimate does not tell. */
@@ -168,7 +169,8 @@ count_pairs(const Candidate *self)
 	if (self->type == JOIN_INNER &&
 		list_length(self->keys) == list_length(self->extra->restrictlist))
 		return self->rel->rows;
-	return self->rels[0]->rows * self->rels[1]->rows * selectivity_of_keys(self);
+	return self->rels[0]->rows * self->rels[1]->rows *
+		   selectivity_of_keys(self);
 }
 
 /* The rows of the one table that has a side's keys, or 0. */

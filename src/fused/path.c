@@ -39,6 +39,7 @@ static bool
 is_cursor_on_one_table(const PlannerInfo *root)
 {
 	if (root->parse->hasAggs || root->parse->groupClause != NIL ||
+		root->parse->distinctClause != NIL ||
 		bms_membership(root->all_baserels) != BMS_SINGLETON)
 		return false;
 	return root->parent_root ? is_cursor_on_one_table(root->parent_root) :
@@ -251,8 +252,13 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 {
 	if (previous_upper_hook != NULL)
 		previous_upper_hook(root, stage, input, output, extra);
-	if (stage == UPPERREL_GROUP_AGG && hp_enable_agg != HP_JOIN_OFF &&
-		!IS_DUMMY_REL(input) && may_fuse(root, output))
+	if ((stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
+		hp_enable_agg == HP_JOIN_OFF || IS_DUMMY_REL(input) ||
+		!may_fuse(root, output))
+		return;
+	if (stage == UPPERREL_DISTINCT)
+		hp_plan_distinct(root, input, output);
+	else
 		hp_plan_agg(root, input, output, extra);
 }
 
@@ -267,4 +273,5 @@ hp_register_fused_paths(void)
 	create_upper_paths_hook = add_upper_paths;
 	previous_planner_hook = planner_hook;
 	planner_hook = plan_query;
+	hp_register_exists();
 }

@@ -36,9 +36,9 @@ typedef struct HpNote
 	bool is_cursor; /* of a Query: one that does not aggregate */
 
 	bool is_rehearsed;
-	double work;		   /* of a condition, in ns a row */
-	List *scalar_subplans; /* that one side of a join has to compute */
-	bool is_key;		   /* it can be a join's */
+	double work;			/* of a condition, in ns a row */
+	List *scalar_subplans;	/* that one side of a join has to compute */
+	bool is_key;			/* it can be a join's */
 	double calendar_factor; /* of such a key */
 } HpNote;
 
@@ -87,6 +87,8 @@ extern void hp_plan_join(PlannerInfo *root, RelOptInfo *joinrel,
 						 JoinPathExtraData *extra);
 extern void hp_plan_agg(PlannerInfo *root, RelOptInfo *input,
 						RelOptInfo *grouped, GroupPathExtraData *extra);
+extern void hp_plan_distinct(PlannerInfo *root, RelOptInfo *input,
+							 RelOptInfo *distinct);
 
 /* plan.c */
 
@@ -121,19 +123,47 @@ extern void hp_rehearse_all(HpRehearsal *self, List *expressions);
 /* Of all that has been compiled, in ns a row. */
 extern double hp_rehearsed_work(const HpRehearsal *self);
 
+/* grouping_sets_path.c */
+
+/* The stock Agg clears its tables even if it is never run.  They can grow. */
+#define HP_FIRST_STOCK_GROUPS 1024
+
+/* One of the planner's own, or NULL. */
+extern const GroupingSetsPath *hp_find_sets_path(const RelOptInfo *grouped);
+
+/* Why a program cannot group by sets of these expressions, or NULL. */
+extern const char *hp_sets_obstacle(List *keys, List *distincts);
+
+/* A list of SortGroupClauses for each. */
+extern List *hp_list_sets(const GroupingSetsPath *path);
+
+/* Is its input to be sorted by the group_pathkeys? */
+extern bool hp_sets_need_sorting(const GroupingSetsPath *path);
+
+/* The same without HAVING, for another input and target. */
+extern Path *hp_copy_sets_path(const GroupingSetsPath *model, Path *input,
+							   PathTarget *target);
+
 /* calendars.c */
 
 /* How many times as many pairs a join's key finds as the planner expects. */
 extern double hp_calendar_factor(PlannerInfo *root,
 								 const RestrictInfo *equality);
 
+/* exists.c */
+
+extern void hp_register_exists(void);
+
 /* subplan.c */
 
 /* Or does it need a value from outside, other than these parameters? */
 extern bool hp_may_fail(Node *node, List *parameters);
 
-/* Does it aggregate plain tables, with no groups, and so make one row? */
-extern bool hp_aggregates_tables(Query *query);
+/*
+ * Does it aggregate plain tables, with no groups, and so make one row?  It may
+ * also read a WITH query of "outer", if that is not NULL and reads it too.
+ */
+extern bool hp_aggregates_tables(Query *query, const Query *outer);
 
 /* Is it a scalar subquery that raises no error, whichever row it is run for? */
 extern bool hp_subplan_cannot_fail(const PlannerInfo *root,

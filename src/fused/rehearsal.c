@@ -157,7 +157,7 @@ resolve(HpScope *scope, Expr *leaf)
 										   0, &(HpColumnSurvey){0}, NULL)};
 	else if (IsA(leaf, Aggref))
 		*column = (Column){leaf, make_up_aggregate(self, (Aggref *) leaf)};
-	else if (is_long_column(self->root, castNode(Var, leaf)))
+	else if (IsA(leaf, Var) && is_long_column(self->root, var))
 		*column =
 			(Column){leaf, hp_lengthen(scope->c, make_up_column(self, leaf))};
 	else

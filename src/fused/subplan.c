@@ -102,9 +102,37 @@ hp_may_fail(Node *node, List *parameters)
 			expression_tree_walker(node, hp_may_fail, parameters));
 }
 
+/* Then it is computed once, and whole, wherever its conditions stand. */
+static bool
+is_shared_with(const RangeTblEntry *rte, const Query *outer)
+{
+	bool is_stored = false;
+	ListCell *cell;
+
+	if (outer == NULL || rte->rtekind != RTE_CTE || rte->ctelevelsup != 1)
+		return false;
+	foreach(cell, outer->cteList)
+	{
+		const CommonTableExpr *cte = lfirst(cell);
+
+		is_stored |= strcmp(cte->ctename, rte->ctename) == 0 &&
+					 cte->ctematerialized != CTEMaterializeNever &&
+					 !cte->cterecursive;
+	}
+	foreach(cell, outer->rtable)
+	{
+		const RangeTblEntry *other = lfirst(cell);
+
+		if (other->rtekind == RTE_CTE && other->ctelevelsup == 0 &&
+			strcmp(other->ctename, rte->ctename) == 0)
+			return is_stored;
+	}
+	return false;
+}
+
 /* A subquery that has been pulled up leaves an empty entry. */
 static bool
-reads_only_tables(const Query *query)
+reads_only_tables(const Query *query, const Query *outer)
 {
 	ListCell *cell;
 
@@ -115,19 +143,19 @@ reads_only_tables(const Query *query)
 		if (rte->securityQuals != NIL || rte->tablesample != NULL ||
 			rte->relkind == RELKIND_FOREIGN_TABLE || rte->subquery != NULL ||
 			(rte->rtekind != RTE_RELATION && rte->rtekind != RTE_JOIN &&
-			 rte->rtekind != RTE_SUBQUERY))
+			 rte->rtekind != RTE_SUBQUERY && !is_shared_with(rte, outer)))
 			return false;
 	}
 	return true;
 }
 
 bool
-hp_aggregates_tables(Query *query)
+hp_aggregates_tables(Query *query, const Query *outer)
 {
 	return query->hasAggs && query->groupClause == NIL &&
 		   query->groupingSets == NIL && query->limitCount == NULL &&
 		   query->limitOffset == NULL && query->cteList == NIL &&
-		   reads_only_tables(query) &&
+		   reads_only_tables(query, outer) &&
 		   !contain_volatile_functions((Node *) query);
 }
 
@@ -139,7 +167,7 @@ hp_subplan_cannot_fail(const PlannerInfo *root, const SubPlan *subplan)
 	Query *query = subroot->parse;
 
 	return subplan->subLinkType == EXPR_SUBLINK &&
-		   hp_aggregates_tables(query) &&
+		   hp_aggregates_tables(query, NULL) &&
 		   !hp_may_fail((Node *) list_make4(subplan->args, query->targetList,
 											query->jointree, query->havingQual),
 						subplan->parParam);

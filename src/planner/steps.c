@@ -152,8 +152,10 @@ why_not_grouped(const PlannerInfo *root, const Path *chosen)
 		return reason;
 	if (hp_enable_agg == HP_JOIN_OFF)
 		return "hashpart.enable_agg is off";
-	if (!list_member_ptr(root->upper_rels[UPPERREL_GROUP_AGG], chosen->parent))
-		return "it is for DISTINCT or UNION, and not for GROUP BY";
+	if (!list_member_ptr(root->upper_rels[UPPERREL_GROUP_AGG],
+						 chosen->parent) &&
+		!list_member_ptr(root->upper_rels[UPPERREL_DISTINCT], chosen->parent))
+		return "it is for UNION, and not for GROUP BY or DISTINCT";
 	return enable_hashagg ? TOO_SMALL : "enable_hashagg is off";
 }
 

@@ -122,9 +122,18 @@ sub grouped_subquery
 	return nest('grouped subquery', $sql, $values, min($from->{rows}, $key->{distinct} // $MOST_ROWS));
 }
 
+sub distinct_subquery
+{
+	my $from = table();
+	my @values = (integer_key($from), map { canonical($_) } group_keys($from->{columns}));
+
+	return nest('SELECT DISTINCT', 'SELECT DISTINCT ' . list(@values) . " FROM $from->{sql}", \@values, $from->{rows});
+}
+
 sub source
 {
-	return weighted(40 => \&table, 3 => \&subquery, 2 => \&grouped_subquery, 1 => \&union)->();
+	return weighted(40 => \&table, 3 => \&subquery, 2 => \&grouped_subquery, 1 => \&distinct_subquery, 1 => \&union)
+	  ->();
 }
 
 # Returns a column of each relation, from one pool.
@@ -199,6 +208,19 @@ sub exists_test
 	return chance(0.5) ? tag('semi join', $sql) : tag('anti join', "NOT $sql");
 }
 
+# Under an OR it is no join, but a hash table or a subquery for each row.
+sub optional_exists_test
+{
+	my ($outer) = @_;
+	my $inner = table();
+	my ($x, $y) = key_pair($outer, $inner);
+
+	return in_test($outer) if $outer->{rows} * $inner->{rows} > $CORRELATED_PAIRS;
+	return tag('EXISTS under OR',
+		    '(' . predicate($outer->{columns}, 0) . ' OR ' . pick('', 'NOT ') . "EXISTS (SELECT FROM $inner->{sql}"
+		  . clause('WHERE', "$x->{sql} = $y->{sql}", maybe_predicate(0.4, $inner->{columns})) . '))');
+}
+
 sub in_test
 {
 	my ($outer) = @_;
@@ -242,10 +264,14 @@ sub conditions
 {
 	my ($from) = @_;
 
-	return (maybe_predicate(0.65, $from->{columns}),
-		chance(0.22)
-		? weighted(5 => \&exists_test, 3 => \&in_test, 2 => \&init_plan_test, 1.5 => \&correlated_test)->($from)
-		: ());
+	my $test = weighted(
+		5 => \&exists_test,
+		1 => \&optional_exists_test,
+		3 => \&in_test,
+		2 => \&init_plan_test,
+		1.5 => \&correlated_test);
+
+	return (maybe_predicate(0.65, $from->{columns}), chance(0.22) ? $test->($from) : ());
 }
 
 # Aggregates.  Each takes a scope, and returns a call's value.
@@ -392,6 +418,68 @@ sub distinct_query
 	  . (@keys ? ' GROUP BY ' . list(@keys) : '');
 }
 
+sub select_distinct_query
+{
+	my $from = from_clause();
+	my @values = map { canonical($_) } column($from->{columns}), group_keys($from->{columns});
+	my $ordered = chance(0.25);
+
+	return (
+		tag('SELECT DISTINCT', 'SELECT DISTINCT ') . list(@values) . " FROM $from->{sql}"
+		  . clause('WHERE', conditions($from))
+		  . ($ordered ? top_rows(scalar @values, scalar @values) : ''),
+		ordered => $ordered);
+}
+
+sub grouping_sets
+{
+	my (@keys) = @_;
+	my @sets = map { '(' . list(grep { chance(0.5) } @keys) . ')' } 1 .. between(1, 3);
+
+	return weighted(
+		3 => 'ROLLUP (' . list(@keys) . ')',
+		2 => 'CUBE (' . list(@keys) . ')',
+		1 => "($keys[0]{sql}), ROLLUP (" . list(@keys) . ')',
+		3 => 'GROUPING SETS (' . join(', ', @sets, map { "($_->{sql})" } @keys) . ')');
+}
+
+# Some are joined with a table, or grouped again.
+sub grouping_sets_query
+{
+	my $from = from_clause();
+	my @keys = (integer_key($from), group_keys($from->{columns}));
+	my @aggregates = map { aggregate($from->{columns}) } 1 .. between(1, 3);
+	my $mask = { sql => 'GROUPING(' . list(@keys) . ')', type => 'int4', bound => 16, samples => [ 0, 1, 3 ] };
+	my @values = ((map { canonical($_) } @keys), $mask, @aggregates);
+	my $sql = tag('grouping sets', 'SELECT ') . list(@values) . " FROM $from->{sql}"
+	  . clause('WHERE', conditions($from))
+	  . ' GROUP BY ' . grouping_sets(@keys)
+	  . clause('HAVING', maybe_predicate(0.2, [ $mask, @aggregates ]));
+
+	return $sql if chance(0.6);
+	return ($sql . top_rows(scalar @values, @keys + 1), ordered => 1) if chance(0.4);
+
+	my $groups = nest('grouped subquery', $sql, \@values, $from->{rows});
+	my $other = table('tiny');
+
+	return aggregate_query($groups) if chance(0.5);
+	return "SELECT $other->{columns}[0]{sql}, " . list(@{ $groups->{columns} })
+	  . " FROM $groups->{sql} JOIN $other->{sql} ON $groups->{columns}[0]{sql} = " . integer_key($other)->{sql};
+}
+
+# Each group is compared with an aggregate of some groups.
+sub with_query
+{
+	my $from = table();
+	my ($outer, $inner) = map { integer_key($from)->{sql} } 1, 2;
+	my $x = column($from->{columns}, 'integer numeric');
+	my $value = pick('', '1.2 * ') . pick(qw(min max sum avg)) . '(y.total)';
+
+	return tag('correlated with WITH',
+		    "WITH w AS (SELECT $outer % 10 AS k, $inner % 50 AS j, sum($x->{sql}) AS total FROM $from->{sql} GROUP BY 1, 2) "
+		  . 'SELECT k, j FROM w x WHERE total ' . pick(qw(< >= = <>)) . " (SELECT $value FROM w y WHERE y.k = x.k)");
+}
+
 sub nested_aggregate_query
 {
 	my $from = grouped_subquery(joined(between(1, 2)));
@@ -456,7 +544,10 @@ sub random_query
 
 	my ($marked, %facts) = weighted(
 		26 => \&row_query,
-		57 => \&aggregate_query,
+		50 => \&aggregate_query,
+		5 => \&grouping_sets_query,
+		3 => \&select_distinct_query,
+		1 => \&with_query,
 		3 => \&distinct_query,
 		5 => \&nested_aggregate_query,
 		4 => \&correlated_query,
