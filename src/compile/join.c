@@ -115,6 +115,22 @@ hp_value_through_step(HpCompiler *c, const HpStepDraft *step,
 	return result;
 }
 
+/* That is a full join in which nothing matches. */
+HpStepDraft *
+hp_append(HpCompiler *c, HpDraft *stage, HpDraft *table)
+{
+	return hp_join(c, HP_STEP_FULL, stage, list_make1(hp_constant(c, 0)), table,
+				   list_make1(hp_null(c, false)));
+}
+
+HpValue *
+hp_appended_value(HpCompiler *c, HpStepDraft *step, HpValue *value,
+				  const HpValue *table_value)
+{
+	return hp_choose_value(c, ask_step(HP_OP_PASSED, step), value,
+						   hp_value_from_table(step, table_value));
+}
+
 HpWord *
 hp_is_in_table(HpCompiler *c, HpDraft *stage, HpWord *key, HpDraft *table,
 			   HpWord *table_key, bool has_nulls)

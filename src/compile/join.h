@@ -24,6 +24,13 @@ extern HpValue *hp_value_through_step(HpCompiler *c, const HpStepDraft *step,
 extern HpWord *hp_word_through_step(HpCompiler *c, const HpStepDraft *step,
 									HpWord *word);
 
+/* After the stage's own rows, pass on all of a table's. */
+extern HpStepDraft *hp_append(HpCompiler *c, HpDraft *stage, HpDraft *table);
+
+/* After such a step: the value of whichever side a row is from. */
+extern HpValue *hp_appended_value(HpCompiler *c, HpStepDraft *step,
+								  HpValue *value, const HpValue *table_value);
+
 /* key IN (the table's keys), with SQL's NULLs. */
 extern HpWord *hp_is_in_table(HpCompiler *c, HpDraft *stage, HpWord *key,
 							  HpDraft *table, HpWord *table_key,

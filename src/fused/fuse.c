@@ -44,7 +44,7 @@ struct Layer
 	HpFusedInput *input; /* if it is a scan, or its tuples are an input */
 	Side sides[2];		 /* the outer, and the inner */
 
-	HpStepDraft *step; /* of a join */
+	HpStepDraft *step; /* of a join or a union */
 	int built_side;
 	bool is_past_step; /* else the step's own condition is being compiled */
 
@@ -223,6 +223,17 @@ resolve_in_join(HpScope *scope, Expr *leaf)
 }
 
 static HpValue *
+resolve_in_union(HpScope *scope, Expr *leaf)
+{
+	Layer *self = (Layer *) scope;
+	AttrNumber column = castNode(Var, leaf)->varattno;
+
+	return hp_appended_value(scope->c, self->step,
+							 output_of(self->sides[0].layer, column),
+							 output_of(self->sides[1].layer, column));
+}
+
+static HpValue *
 resolve_in_groups(HpScope *scope, Expr *leaf)
 {
 	Layer *self = (Layer *) scope;
@@ -398,6 +409,38 @@ fuse_agg(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 	return self;
 }
 
+static int
+compare_sizes(const ListCell *left, const ListCell *right)
+{
+	double a = ((PlanState *) lfirst(left))->plan->plan_rows;
+	double b = ((PlanState *) lfirst(right))->plan->plan_rows;
+
+	return (a < b) - (a > b);
+}
+
+/* The largest branch goes on as it is, and the others become tables. */
+static Layer *
+fuse_union(HpFusion *fusion, PlanState *node)
+{
+	List *branches = hp_passed_plans(node);
+	Layer *self = create_layer(fusion, node, resolve_in_child);
+	ListCell *cell;
+
+	list_sort(branches, compare_sizes);
+	set_side(self, 0, fuse_node(fusion, linitial(branches)));
+	for_each_from(cell, branches, 1)
+	{
+		Layer *so_far = self;
+
+		self = create_layer(fusion, node, resolve_in_union);
+		set_side(self, 1, fuse_node(fusion, lfirst(cell)));
+		set_side(self, 0, so_far);
+		self->step =
+			hp_append(self->scope.c, self->stage, self->sides[1].layer->stage);
+	}
+	return self;
+}
+
 /* For a Result or a SubqueryScan. */
 static Layer *
 pass_on(Layer *self, Layer *child)
@@ -469,10 +512,12 @@ fuse_node(HpFusion *fusion, PlanState *node)
 		self = fuse_own(fusion, hp_as_fused(node));
 		add_filters(self, node->plan->qual);
 	}
+	else if (IsA(node, AppendState))
+		self = fuse_union(fusion, node);
 	else
 	{
 		self = create_layer(fusion, node, resolve_in_child);
-		pass_on(self, fuse_node(fusion, hp_passed_plan(node)));
+		pass_on(self, fuse_node(fusion, linitial(hp_passed_plans(node))));
 	}
 
 	return note_rows(self);

@@ -256,17 +256,14 @@ estimate(const Candidate *self, int built)
 	double pair_work =
 		PAIR_NS + self->condition_work + hp_miss_work(bytes) +
 		PAIR_COLUMN_NS * list_length(self->rel->reltarget->exprs);
-	HpSupply supply = {.memory = self->sides[0].memory + self->sides[1].memory,
-					   .has_cached = self->sides[0].has_cached ||
-									 self->sides[1].has_cached};
+	HpSupply supply = {0};
 	double passes;
 
-	for (HpLocation location = 0; location < HP_NUM_LOCATIONS; location++)
-		supply.cached_pages[location] = self->sides[0].cached_pages[location] +
-										self->sides[1].cached_pages[location];
+	hp_add_supply(&supply, &self->sides[0]);
+	hp_add_supply(&supply, &self->sides[1]);
 	passes = hp_count_passes(&supply, 2 * bytes);
 	supply.cost =
-		passes * (self->sides[0].cost + self->sides[1].cost) +
+		passes * supply.cost +
 		hp_shared_cost(&supply, rows + probes,
 					   self->key_work + (passes > 1 ? passes * PAIR_NS : 0)) +
 		hp_shared_cost(&supply, rows,

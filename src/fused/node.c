@@ -20,16 +20,30 @@ hp_stock_core(const HpFusedState *node)
 	return core;
 }
 
+List *
+hp_passed_plans(PlanState *plan)
+{
+	List *children = NIL;
+
+	if (IsA(plan, SubqueryScanState))
+		return list_make1(((SubqueryScanState *) plan)->subplan);
+	if (IsA(plan, ResultState))
+		return list_make1(outerPlanState(plan));
+	for (int i = 0; i < castNode(AppendState, plan)->as_nplans; i++)
+		children = lappend(children, ((AppendState *) plan)->appendplans[i]);
+	return children;
+}
+
 static List *
 add_scans(List *scans, PlanState *plan)
 {
+	ListCell *cell;
+
 	check_stack_depth();
 	if (IsA(plan, SeqScanState))
 		return lappend(scans, plan);
-	if (IsA(plan, ResultState))
-		return add_scans(scans, outerPlanState(plan));
-	for (int i = 0; i < castNode(AppendState, plan)->as_nplans; i++)
-		scans = add_scans(scans, ((AppendState *) plan)->appendplans[i]);
+	foreach(cell, hp_passed_plans(plan))
+		scans = add_scans(scans, lfirst(cell));
 	return scans;
 }
 
@@ -89,12 +103,11 @@ add_fused_nodes(List *nodes, PlanState *plan)
 	ListCell *cell;
 
 	check_stack_depth();
-	if (node == NULL)
-		return add_fused_nodes(nodes, hp_passed_plan(plan));
-	foreach(cell, node->css.custom_ps)
-		if (hp_fused_option(node, HP_FUSES_OUTER + foreach_current_index(cell)))
+	foreach(cell, node ? node->css.custom_ps : hp_passed_plans(plan))
+		if (node == NULL ||
+			hp_fused_option(node, HP_FUSES_OUTER + foreach_current_index(cell)))
 			nodes = add_fused_nodes(nodes, lfirst(cell));
-	return lappend(nodes, node);
+	return node ? lappend(nodes, node) : nodes;
 }
 
 List *

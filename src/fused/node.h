@@ -96,16 +96,8 @@ hp_fused_option(const HpFusedState *node, HpFusedOption option)
 						option);
 }
 
-/*
- * The child of a Result or a SubqueryScan, which may lie between fused nodes.
- */
-static inline PlanState *
-hp_passed_plan(PlanState *plan)
-{
-	return IsA(plan, SubqueryScanState) ?
-			   ((SubqueryScanState *) plan)->subplan :
-			   outerPlanState(castNode(ResultState, plan));
-}
+/* The children of a Result, SubqueryScan or Append between fused nodes. */
+extern List *hp_passed_plans(PlanState *plan);
 
 /* The stock join or Agg, less any Result that gates it. */
 extern PlanState *hp_stock_core(const HpFusedState *node);

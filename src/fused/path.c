@@ -121,6 +121,16 @@ hp_supply_tuples(PlannerInfo *root, Path *path)
 		path->rows * path->pathtarget->width};
 }
 
+void
+hp_add_supply(HpSupply *sum, const HpSupply *other)
+{
+	sum->cost += other->cost;
+	sum->memory += other->memory;
+	sum->has_cached |= other->has_cached;
+	for (HpLocation location = 0; location < HP_NUM_LOCATIONS; location++)
+		sum->cached_pages[location] += other->cached_pages[location];
+}
+
 HpSupply
 hp_choose_supply(PlannerInfo *root, RelOptInfo *rel, HpSupply fused,
 				 bool is_forced)
@@ -232,8 +242,8 @@ add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index index,
 		previous_rel_hook(root, rel, index, rte);
 	if (rte->rtekind == RTE_RELATION && may_fuse(root, rel))
 		hp_plan_scan(root, rel, rte);
-	else if (rte->rtekind == RTE_SUBQUERY && !rte->inh && may_fuse(root, rel))
-		hp_plan_subquery(root, rel);
+	else if (rte->rtekind == RTE_SUBQUERY && may_fuse(root, rel))
+		(rte->inh ? hp_plan_union : hp_plan_subquery)(root, rel);
 }
 
 static void
@@ -252,6 +262,9 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 {
 	if (previous_upper_hook != NULL)
 		previous_upper_hook(root, stage, input, output, extra);
+	if (stage == UPPERREL_FINAL && root->parent_root != NULL &&
+		may_fuse(root, output))
+		hp_plan_output(root, input, output);
 	if ((stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
 		hp_enable_agg == HP_JOIN_OFF || IS_DUMMY_REL(input) ||
 		!may_fuse(root, output))

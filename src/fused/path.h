@@ -59,6 +59,9 @@ extern bool hp_decline_rel(RelOptInfo *rel, const char *reason);
 /* A path's tuples as an input.  It has no path if that cannot be run twice. */
 extern HpSupply hp_supply_tuples(PlannerInfo *root, Path *path);
 
+/* Add all that another has but its path. */
+extern void hp_add_supply(HpSupply *sum, const HpSupply *other);
+
 /* The better of a relation's fused path and its cheapest one, as an input. */
 extern HpSupply hp_choose_supply(PlannerInfo *root, RelOptInfo *rel,
 								 HpSupply fused, bool is_forced);
@@ -82,6 +85,9 @@ extern bool hp_is_fused_path(const Path *path);
 extern void hp_plan_scan(PlannerInfo *root, RelOptInfo *rel,
 						 RangeTblEntry *rte);
 extern void hp_plan_subquery(PlannerInfo *root, RelOptInfo *rel);
+extern void hp_plan_union(PlannerInfo *root, RelOptInfo *rel);
+extern void hp_plan_output(PlannerInfo *root, RelOptInfo *input,
+						   RelOptInfo *final);
 extern void hp_plan_join(PlannerInfo *root, RelOptInfo *joinrel,
 						 RelOptInfo *outer, RelOptInfo *inner, JoinType type,
 						 JoinPathExtraData *extra);
@@ -149,6 +155,12 @@ extern Path *hp_copy_sets_path(const GroupingSetsPath *model, Path *input,
 /* How many times as many pairs a join's key finds as the planner expects. */
 extern double hp_calendar_factor(PlannerInfo *root,
 								 const RestrictInfo *equality);
+
+/* scan_path.c */
+
+/* Rehearse a relation's conditions and columns, and add their cost. */
+extern void hp_add_conditions(HpSupply *supply, HpRehearsal *rehearsal,
+							  const RelOptInfo *rel, double rows);
 
 /* exists.c */
 

@@ -1,6 +1,6 @@
 /*
  * scan_path.c
- *		Plan a HashpartScan, and let a program go on through a subquery.
+ *		Plan a HashpartScan.
  */
 #include "postgres.h"
 
@@ -23,7 +23,6 @@
 #include "cache/table.h"
 #include "cache/use.h"
 #include "cache/wishes.h"
-#include "compile/long_numbers.h"
 #include "fused/path.h"
 #include "planner/query.h"
 #include "settings.h"
@@ -193,9 +192,9 @@ stock_cost(PlannerInfo *root, Node *condition)
  * A condition is tested on the rows that the earlier ones leave.  It never
  * takes longer than in PostgreSQL, however little that charges for a LIKE.
  */
-static void
-add_conditions(HpSupply *supply, HpRehearsal *rehearsal, const RelOptInfo *rel,
-			   double rows)
+void
+hp_add_conditions(HpSupply *supply, HpRehearsal *rehearsal,
+				  const RelOptInfo *rel, double rows)
 {
 	double work = ROW_NS;
 	double share = 1;
@@ -351,7 +350,7 @@ hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 						.has_cached = self.has_cached};
 	memcpy(supply.cached_pages, self.cached_pages, sizeof(self.cached_pages));
 	supply.cost += hp_pinning_cost(&supply);
-	add_conditions(&supply, rehearsal, rel, self.rows);
+	hp_add_conditions(&supply, rehearsal, rel, self.rows);
 	if (!are_heaps || rehearsal->scope.c->refusal != NULL)
 	{
 		hp_decline_rel(rel, are_heaps ?
@@ -373,64 +372,4 @@ hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 		hp_decline_rel(rel, NOT_CACHED);
 	else if (!hp_source_needs_stock_scan(root, rel))
 		hp_offer_path(rel, false);
-}
-
-/* The fused path beneath a subquery's, or NULL. */
-static const CustomPath *
-fused_subpath(const Path *path)
-{
-	const Path *subpath =
-		IsA(path, SubqueryScanPath) && path->param_info == NULL ?
-			((const SubqueryScanPath *) path)->subpath :
-			NULL;
-
-	if (subpath != NULL && IsA(subpath, ProjectionPath))
-		subpath = ((const ProjectionPath *) subpath)->subpath;
-	return subpath && hp_is_fused_path(subpath) ? (const CustomPath *) subpath :
-												  NULL;
-}
-
-/* Returns the numbers of those that are long numerics. */
-static Bitmapset *
-rehearse_outputs(HpRehearsal *inside, const Path *subpath)
-{
-	Bitmapset *long_columns = NULL;
-	ListCell *cell;
-
-	foreach(cell, subpath->pathtarget->exprs)
-		if (hp_is_long(hp_compile(&inside->scope, lfirst(cell))))
-			long_columns =
-				bms_add_member(long_columns, foreach_current_index(cell) + 1);
-	return long_columns;
-}
-
-void
-hp_plan_subquery(PlannerInfo *root, RelOptInfo *rel)
-{
-	ListCell *cell;
-
-	foreach(cell, rel->pathlist)
-	{
-		const CustomPath *below = fused_subpath(lfirst(cell));
-		HpRehearsal *inside;
-		HpRehearsal *outside;
-		HpSupply supply;
-
-		if (below == NULL)
-			continue;
-		inside = hp_rehearse(rel->subroot);
-		outside = hp_rehearse(root);
-		inside->takes_subplans = outside->takes_any_column = false;
-		hp_note(rel)->long_columns = rehearse_outputs(
-			inside, lfirst_node(SubqueryScanPath, cell)->subpath);
-		hp_rehearse_all(inside, hp_path_expressions(below));
-
-		supply = hp_note(below->path.parent)->supply;
-		add_conditions(&supply, outside, rel, below->path.rows);
-		supply.path = memcpy(palloc(sizeof(SubqueryScanPath)), lfirst(cell),
-							 sizeof(SubqueryScanPath));
-		if (inside->scope.c->refusal == NULL &&
-			outside->scope.c->refusal == NULL)
-			hp_note(rel)->supply = supply;
-	}
 }

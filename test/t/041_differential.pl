@@ -34,8 +34,7 @@ my %LEAST_SHARE = (
 
 	# The scans beneath these are chosen by cost, and these tables are small.
 	'NOT IN' => 0.05,
-	'EXISTS under OR' => 0.05,
-	'UNION ALL' => 0);
+	'EXISTS under OR' => 0.05);
 
 # A feature with fewer queries than this is left to chance.
 my $ENOUGH_QUERIES = 50;

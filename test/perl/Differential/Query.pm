@@ -8,12 +8,12 @@ use strict;
 use warnings;
 
 use Exporter   qw(import);
-use List::Util qw(max min uniq);
+use List::Util qw(max min sum uniq);
 
 use Differential::Expression qw(column expression hazard predicate);
 use Differential::Random     qw(between chance pick weighted);
 use Differential::Schema     qw(columns_of tables);
-use Differential::Value      qw(canonical derive finish infinity kind tag);
+use Differential::Value      qw(canonical constant derive finish infinity kind tag);
 
 our @EXPORT_OK = qw(random_query);
 
@@ -101,13 +101,35 @@ sub subquery
 	return nest('subquery', $sql . pick('', '', ' OFFSET 0'), \@values, $from->{rows});
 }
 
+# A branch's value for a column that is of the type of the first branch's.
+sub value_like
+{
+	my ($first, $scope) = @_;
+	my @alike = grep { $_->{type} eq $first->{type} } @$scope;
+	my $value = @alike && chance(0.8) ? pick(@alike) : constant($first, chance(0.3) ? 'NULL' : ());
+
+	return { %$value, sql => "$value->{sql}::$first->{type}" };
+}
+
 sub union
 {
-	my @tables = (table(), table());
-	my @positions = uniq 0, map { between(0, $#{ $tables[0]{columns} }) } 1 .. 4;
-	my $sql = join ' UNION ALL ', map { 'SELECT ' . list(@{ $_->{columns} }[@positions]) . " FROM $_->{sql}" } @tables;
+	my @from = map { weighted(8 => \&table, 1 => \&grouped_subquery, 1 => sub { joined(2) })->() } 0 .. between(1, 2);
+	my @first = map { expression($from[0]{columns}, weighted(4 => 0, 1 => 1)) } 1 .. 3;
+	my @branches = (\@first, map { my $scope = $_->{columns}; [ map { value_like($_, $scope) } @first ] } @from[ 1 .. $#from ]);
+	my @keys = map { integer_key($_) } @from;
+	my $sql = join ' UNION ALL ', map {
+		"SELECT $keys[$_]{sql}::int8, " . list(@{ $branches[$_] }) . " FROM $from[$_]{sql}"
+		  . clause('WHERE', maybe_predicate(0.4, $from[$_]{columns}))
+	} 0 .. $#from;
+	my @values = map {
+		my $place = $_;
 
-	return nest('UNION ALL', $sql, [ @{ $tables[0]{columns} }[@positions] ], $tables[0]{rows} + $tables[1]{rows});
+		derive('', [ map { $_->[$place] } @branches ],
+			twins => scalar($first[$place]{type} =~ /numeric|float|bpchar/))
+	} 0 .. $#first;
+	my $key = derive('', \@keys, type => 'int8', pool => 'integer', distinct => min(map { $_->{distinct} // 1 } @keys));
+
+	return nest('UNION ALL', $sql, [ $key, @values ], sum(map { $_->{rows} } @from));
 }
 
 sub grouped_subquery
@@ -132,7 +154,7 @@ sub distinct_subquery
 
 sub source
 {
-	return weighted(40 => \&table, 3 => \&subquery, 2 => \&grouped_subquery, 1 => \&distinct_subquery, 1 => \&union)
+	return weighted(40 => \&table, 3 => \&subquery, 2 => \&grouped_subquery, 1 => \&distinct_subquery, 3 => \&union)
 	  ->();
 }
 
