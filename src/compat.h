@@ -128,6 +128,26 @@
 #define hp_group_clause(root) ((root)->parse->groupClause)
 #endif
 
+/* From 18, what is above a GROUP BY refers to the range table's last entry. */
+#if PG_VERSION_NUM >= 180000
+#define hp_with_group_exprs(query, node)                                       \
+	flatten_group_exprs(NULL, query, (Node *) (node))
+#else
+#define hp_with_group_exprs(query, node) ((Node *) (node))
+#endif
+
+/* What goes with a range table to another query. */
+#if PG_VERSION_NUM >= 180000
+#define hp_hand_over_range_table(from, to)                                     \
+	((to)->hasGroupRTE = (from)->hasGroupRTE, (from)->hasGroupRTE = false,     \
+	 (to)->rteperminfos = (from)->rteperminfos, (from)->rteperminfos = NIL)
+#elif PG_VERSION_NUM >= 160000
+#define hp_hand_over_range_table(from, to)                                     \
+	((to)->rteperminfos = (from)->rteperminfos, (from)->rteperminfos = NIL)
+#else
+#define hp_hand_over_range_table(from, to) ((void) 0)
+#endif
+
 #if PG_VERSION_NUM >= 180000
 #define HP_COMPARE_LESS COMPARE_LT
 #else

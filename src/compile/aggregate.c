@@ -280,6 +280,42 @@ sum_values(const Aggregate *self, bool is_average)
 	return result;
 }
 
+int
+hp_spread_of(const Aggref *aggregate)
+{
+	const char *name = get_func_name(aggregate->aggfnoid);
+	bool is_root = strncmp(name, "stddev", strlen("stddev")) == 0;
+
+	if (!is_root && strncmp(name, "var", strlen("var")) != 0)
+		return 0;
+	return HP_SPREAD | (is_root ? HP_SPREAD_ROOT : 0) |
+		   (strstr(name, "_pop") ? 0 : HP_SPREAD_OF_SAMPLE);
+}
+
+/* Sums of floats would cancel each other, where PostgreSQL's method does not.
+ */
+static HpValue *
+find_spread(const Aggregate *self, int spread)
+{
+	HpCompiler *c = self->c;
+	HpWord *x = self->argument->word;
+	HpValue *result;
+
+	if (self->type != NUMERICOID || self->argument->form == HP_FORM_LONG)
+		return NULL;
+	result = sum_values(self, true);
+	result->form = HP_FORM_SPREAD;
+	result->spread = spread;
+	result->squares = sum_words(self, hp_multiply(c, x, x));
+	result->squares->scale = 2 * result->scale;
+	result->squares->display =
+		hp_product_scale(c, result->display, result->display);
+	if (spread & HP_SPREAD_OF_SAMPLE)
+		result->word = hp_case(c, hp_between(c, result->count, 2, PG_INT64_MAX),
+							   result->word, hp_null(c, false));
+	return result;
+}
+
 /*
  * Of equal values that look different, PostgreSQL returns the last that it
  * meets.  "order" and "other_order" sort such values opposite ways, so the two
@@ -406,7 +442,9 @@ hp_aggregate(HpAggregation *self, const Aggref *aggregate)
 		return extreme_value(&call, is_min ? HP_ROLE_MIN : HP_ROLE_MAX);
 	if (strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0)
 		return sum_values(&call, strcmp(name, "avg") == 0);
-	return NULL;
+	return hp_spread_of(aggregate) ?
+			   find_spread(&call, hp_spread_of(aggregate)) :
+			   NULL;
 }
 
 static HpWord *

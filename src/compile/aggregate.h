@@ -34,6 +34,9 @@ extern HpAggregation *hp_aggregation_begin(HpScope *input, HpDraft *stage,
 										   List *distincts, HpWord *copy,
 										   double rows);
 
+/* What kind of spread it is, or 0. */
+extern int hp_spread_of(const Aggref *aggregate);
+
 /* NULL if a program cannot do it. */
 extern HpValue *hp_aggregate(HpAggregation *self, const Aggref *aggregate);
 

@@ -112,6 +112,20 @@ hp_comparable_words(HpCompiler *c, HpValue *x, HpValue *y, Oid collation,
 }
 
 HpWord *
+hp_ordering_word(HpCompiler *c, HpValue *value)
+{
+	HpWord *words[2];
+	bool is_ordered;
+
+	return value->form <= HP_FORM_NUMERIC &&
+				   hp_comparable_words(c, value, value, InvalidOid, words,
+									   &is_ordered) &&
+				   is_ordered ?
+			   words[0] :
+			   NULL;
+}
+
+HpWord *
 hp_words_equal(HpCompiler *c, HpWord *x, HpWord *y)
 {
 	return hp_binary(c, x->term.is_text ? HP_OP_TEXT_EQUAL : HP_OP_EQUAL, x, y);

@@ -21,6 +21,7 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
+#include "utils/typcache.h"
 
 #include "compile/expression.h"
 #include "compile/functions.h"
@@ -267,6 +268,31 @@ compile_coalesce(HpScope *scope, List *arguments)
 	return result;
 }
 
+/* GREATEST and LEAST skip NULLs, and keep the first of equal values. */
+static HpValue *
+compile_extreme(HpScope *scope, const MinMaxExpr *extreme)
+{
+	HpCompiler *c = scope->c;
+	const TypeCacheEntry *type = lookup_type_cache(
+		extreme->minmaxtype, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+	Oid beats = extreme->op == IS_LEAST ? type->lt_opr : type->gt_opr;
+	HpValue *result = hp_compile(scope, linitial(extreme->args));
+	ListCell *cell;
+
+	if (!OidIsValid(beats))
+		return NULL;
+	for_each_from(cell, extreme->args, 1)
+	{
+		HpValue *next = hp_compile(scope, lfirst(cell));
+		HpWord *wins = apply_test(c, beats, extreme->inputcollid, next, result);
+
+		result = hp_choose_value(
+			c, hp_binary(c, HP_OP_COALESCE, wins, is_null(c, result)), next,
+			result);
+	}
+	return result;
+}
+
 /* For IS DISTINCT FROM and NULLIF, which have an operator's fields. */
 static HpValue *
 compile_sameness(HpScope *scope, const OpExpr *test)
@@ -395,6 +421,8 @@ compile_node(HpScope *scope, Expr *node)
 			return compile_case(scope, (CaseExpr *) node);
 		case T_CaseTestExpr:
 			return scope->case_value;
+		case T_MinMaxExpr:
+			return compile_extreme(scope, (MinMaxExpr *) node);
 		case T_CoalesceExpr:
 			return compile_coalesce(scope, ((CoalesceExpr *) node)->args);
 		default:

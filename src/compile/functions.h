@@ -50,6 +50,9 @@ extern bool hp_comparable_words(HpCompiler *c, HpValue *x, HpValue *y,
 								Oid collation, HpWord **words,
 								bool *is_ordered);
 
+/* One that is no text, and is in the order of the values; or NULL. */
+extern HpWord *hp_ordering_word(HpCompiler *c, HpValue *value);
+
 extern HpWord *hp_words_equal(HpCompiler *c, HpWord *x, HpWord *y);
 
 /* x = ANY (constants), or NULL unless they are all words. */
@@ -62,6 +65,9 @@ extern HpValue *hp_translate_arithmetic(const HpFunctionCall *call);
 extern HpValue *hp_translate_abs(const HpFunctionCall *call);
 extern HpValue *hp_translate_round(const HpFunctionCall *call);
 extern HpValue *hp_translate_number_cast(const HpFunctionCall *call);
+
+/* The variant is the direction, or 0 for towards zero. */
+extern HpValue *hp_translate_whole_part(const HpFunctionCall *call);
 
 /* calendar.c */
 

@@ -171,15 +171,72 @@ round_numeric(HpCompiler *c, HpValue *x, int64 scale)
 							hp_constant(c, scale));
 }
 
+/* It has the sign of the float that it is from, even if it is zero. */
+static HpValue *
+whole_float(HpCompiler *c, HpWord *whole, const HpValue *from)
+{
+	HpWord *is_minus_zero =
+		hp_binary(c, HP_OP_AND, hp_between(c, whole, 0, 0),
+				  hp_between(c, from->word, PG_INT64_MIN, -1));
+
+	return hp_value(FLOAT8OID,
+					hp_case(c, is_minus_zero, hp_constant(c, PG_INT64_MIN),
+							hp_unary(c, HP_OP_FLOAT_OF_INTEGER, whole)));
+}
+
+static HpWord *
+floor_word(HpCompiler *c, HpValue *x)
+{
+	HpWord *nearest;
+
+	if (hp_is_long(x))
+		return hp_floor(c, hp_long_place(c, x), 2);
+	x = hp_plain(c, x);
+	if (x->form != HP_FORM_FLOAT)
+		return hp_floor(c, x->word, hp_power_of_ten(x->scale));
+
+	nearest = hp_unary(c, HP_OP_ROUND_TO_INTEGER, x->word);
+	return hp_subtract(
+		c, nearest,
+		hp_binary(c, HP_OP_LESS, hp_unary(c, HP_OP_FLOAT_KEY, x->word),
+				  hp_unary(c, HP_OP_FLOAT_KEY,
+						   hp_unary(c, HP_OP_FLOAT_OF_INTEGER, nearest))));
+}
+
+HpValue *
+hp_translate_whole_part(const HpFunctionCall *call)
+{
+	HpCompiler *c = call->c;
+	HpValue *x = call->arguments[0];
+	HpWord *zero = hp_constant(c, 0);
+	HpWord *down;
+	HpWord *up;
+	HpWord *whole;
+
+	if (call->count != 1 || !is_number(x))
+		return NULL;
+	down = floor_word(c, x);
+	up = hp_subtract(c, zero, floor_word(c, negate(c, x)));
+	whole = call->variant < 0 ?
+				down :
+			call->variant > 0 ?
+				up :
+				hp_case(c, hp_between(c, down, PG_INT64_MIN, -1), up, down);
+	return x->type == NUMERICOID ? hp_numeric_value(whole, 0, zero) :
+								   whole_float(c, whole, x);
+}
+
 HpValue *
 hp_translate_round(const HpFunctionCall *call)
 {
+	HpCompiler *c = call->c;
+	HpValue *x = call->arguments[0];
 	const HpWord *scale =
-		call->count > 1 ? call->arguments[1]->word : hp_constant(call->c, 0);
+		call->count > 1 ? call->arguments[1]->word : hp_constant(c, 0);
 
-	return hp_is_constant(scale) ?
-			   round_numeric(call->c, call->arguments[0], scale->term.a) :
-			   NULL;
+	if (x->form == HP_FORM_FLOAT)
+		return whole_float(c, hp_unary(c, HP_OP_ROUND_TO_INTEGER, x->word), x);
+	return hp_is_constant(scale) ? round_numeric(c, x, scale->term.a) : NULL;
 }
 
 static HpValue *

@@ -96,6 +96,47 @@ read_numeric(const HpValue *value, const int64_t *row)
 												  Int32GetDatum(display));
 }
 
+/*
+ * To the variance's own scale, which numeric_sqrt() might pass.  With so many
+ * more digits, rounding twice is the same as rounding once.
+ */
+static Datum
+take_root(Datum variance)
+{
+	Datum scale = DirectFunctionCall1(numeric_scale, variance);
+	Datum longer = DirectFunctionCall2(
+		numeric_round, variance,
+		Int32GetDatum(2 * DatumGetInt32(scale) + MAX_WIDE_DIGITS));
+
+	return DirectFunctionCall2(
+		numeric_round, DirectFunctionCall1(numeric_sqrt, longer), scale);
+}
+
+/* PostgreSQL's own final functions take a state that is private to it. */
+static Datum
+read_spread(const HpValue *value, const int64_t *row)
+{
+	int64 count = read_word(value->count, row);
+	Datum sum = read_numeric(value, row);
+	Datum n = make_numeric(count, 0);
+	Datum zero = make_numeric(0, 0);
+	Datum excess = DirectFunctionCall2(
+		numeric_sub,
+		DirectFunctionCall2(numeric_mul, n, read_numeric(value->squares, row)),
+		DirectFunctionCall2(numeric_mul, sum, sum));
+	Datum variance;
+
+	if (DatumGetBool(DirectFunctionCall2(numeric_eq, excess, zero)))
+		return zero;
+	variance = DirectFunctionCall2(
+		numeric_div, excess,
+		make_numeric((int128) count * (value->spread & HP_SPREAD_OF_SAMPLE ?
+										   count - 1 :
+										   count),
+					 0));
+	return value->spread & HP_SPREAD_ROOT ? take_root(variance) : variance;
+}
+
 Datum
 hp_read_value(const HpValue *exported, const HpStageHeader *last,
 			  const char *result, const int64_t *row, bool *isnull)
@@ -121,6 +162,8 @@ hp_read_value(const HpValue *exported, const HpStageHeader *last,
 			return DirectFunctionCall2(numeric_div, read_numeric(exported, row),
 									   NumericGetDatum(int64_to_numeric(
 										   read_word(exported->count, row))));
+		case HP_FORM_SPREAD:
+			return read_spread(exported, row);
 		case HP_FORM_TEXT:
 			return PointerGetDatum(cstring_to_text_with_len(
 				result + (word >> 16), (int) hp_text(word).size));

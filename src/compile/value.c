@@ -216,6 +216,8 @@ hp_map_value(const HpValue *value, HpWordMapper mapper, void *argument)
 	for (int i = 0; i < lengthof(others); i++)
 		if (*others[i] != NULL && !hp_is_constant(*others[i]))
 			*others[i] = mapper(argument, *others[i]);
+	if (value->squares != NULL)
+		result->squares = hp_map_value(value->squares, mapper, argument);
 	if (value->rest != NULL)
 		result->rest = hp_map_value(value->rest, mapper, argument);
 	return result;
@@ -257,7 +259,7 @@ hp_plain(HpCompiler *c, HpValue *value)
 	else if (value->form != form_of_type(value->type))
 	{
 		hp_refuse(c,
-				  hp_is_long(value) ?
+				  hp_is_long(value) || value->form == HP_FORM_SPREAD ?
 					  "a value of type %s has too many decimals for this use" :
 					  "a value of type %s is too large",
 				  format_type_be(value->type));

@@ -14,11 +14,17 @@ typedef enum HpForm
 	HP_FORM_NUMERIC, /* times 10^scale */
 	HP_FORM_LONG,	 /* a numeric in limbs */
 	HP_FORM_AVERAGE, /* a sum in either form, yet to be divided */
+	HP_FORM_SPREAD,	 /* the sums for a variance, which only a result may have */
 	HP_FORM_TEXT,	 /* a varlena's data */
 	HP_FORM_LISTED,	 /* a text's number in a list */
 	HP_FORM_DIGITS,	 /* a numeric as it is stored; "scale" is the highest */
 	HP_FORM_BYTES	 /* a whole datum */
 } HpForm;
+
+/* A spread is a variance, with any of these. */
+#define HP_SPREAD 1
+#define HP_SPREAD_OF_SAMPLE 2
+#define HP_SPREAD_ROOT 4
 
 /* Texts that are all different. */
 typedef struct HpTextList
@@ -36,9 +42,11 @@ typedef struct HpValue
 	int scale;
 	HpWord *display; /* a numeric's display scale; the digits past it are 0 */
 	HpWord *high;	 /* NULL unless a sum has 128 bits */
-	HpWord *count;	 /* of an average */
-	struct HpValue *rest;	/* the limbs after this one, or NULL */
-	const HpTextList *list; /* NULL unless it is listed */
+	HpWord *count;	 /* of an average or a spread */
+	struct HpValue *rest;	 /* the limbs after this one, or NULL */
+	const HpTextList *list;	 /* NULL unless it is listed */
+	struct HpValue *squares; /* their sum, for a spread */
+	int spread;
 
 	bool is_constant; /* and not NULL */
 	Datum constant;

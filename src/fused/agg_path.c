@@ -16,7 +16,6 @@
 #include "optimizer/tlist.h"
 #include "utils/regproc.h"
 #include "utils/selfuncs.h"
-#include "utils/typcache.h"
 
 #include "compat.h"
 #include "compile/functions.h"
@@ -251,56 +250,6 @@ make_stock_path(const Grouping *self, Path *input, int *options)
 	return &path->path;
 }
 
-static int64
-constant_count(const Node *count, int64 if_none)
-{
-	if (count == NULL ||
-		(IsA(count, Const) && ((const Const *) count)->constisnull))
-		return if_none;
-	return IsA(count, Const) ?
-			   Min(DatumGetInt64(((const Const *) count)->constvalue),
-				   PG_INT32_MAX) :
-			   -1;
-}
-
-/* Dropped rows must have no expression that PostgreSQL might fail on. */
-static void
-find_best_rows(const Grouping *self, int *options)
-{
-	const Query *query = self->root->parse;
-	int64 limit = constant_count(query->limitCount, -1);
-	int64 offset = constant_count(query->limitOffset, 0);
-	SortGroupClause *order;
-	const TypeCacheEntry *type;
-	Node *key;
-	ListCell *cell;
-
-	if (query->sortClause == NIL || limit <= 0 || offset < 0 ||
-		limit + offset > HP_MAX_BEST_ROWS || query->hasWindowFuncs ||
-		query->hasTargetSRFs ||
-		(query->distinctClause != NIL &&
-		 query->distinctClause != self->written))
-		return;
-	foreach(cell, self->target->exprs)
-		if (!IsA(lfirst(cell), Const) &&
-			!list_member(self->bare->exprs, lfirst(cell)))
-			return;
-
-	order = linitial(query->sortClause);
-	key = get_sortgroupclause_expr(order, self->targets);
-	type =
-		lookup_type_cache(exprType(key), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-	foreach(cell, self->bare->exprs)
-		if (equal(lfirst(cell), key) &&
-			(order->sortop == type->lt_opr || order->sortop == type->gt_opr))
-		{
-			options[HP_BEST_ROWS] = (int) (limit + offset);
-			options[HP_BEST_COLUMN] = foreach_current_index(cell) + 1;
-			options[HP_BEST_DESCENDS] = order->sortop == type->gt_opr;
-			options[HP_BEST_NULLS_FIRST] = order->nulls_first;
-		}
-}
-
 /* It has no path if a program cannot do the grouping. */
 static HpSupply
 choose_input(Grouping *self, bool is_forced)
@@ -324,7 +273,7 @@ choose_input(Grouping *self, bool is_forced)
 }
 
 static void
-finish_path(const Grouping *self, Path *path, double returned)
+finish_path(const Grouping *self, Path *path)
 {
 	QualCost having;
 
@@ -336,57 +285,24 @@ finish_path(const Grouping *self, Path *path, double returned)
 	path->startup_cost += having.startup + path->pathtarget->cost.startup;
 	path->total_cost =
 		path->startup_cost +
-		returned * (hp_serial_cost(hp_decoding_work(self->bare->exprs)) +
-					having.per_tuple) +
+		self->groups * (hp_serial_cost(hp_decoding_work(self->bare->exprs)) +
+						having.per_tuple) +
 		path->rows * path->pathtarget->cost.per_tuple;
 }
 
-/* Does it only sort and group what a program returns? */
-static bool
-groups_fused_rows(const Path *path)
-{
-	switch (nodeTag(path))
-	{
-		case T_AggPath:
-			return groups_fused_rows(((const AggPath *) path)->subpath);
-		case T_GroupPath:
-			return groups_fused_rows(((const GroupPath *) path)->subpath);
-		case T_GroupingSetsPath:
-			return groups_fused_rows(
-				((const GroupingSetsPath *) path)->subpath);
-		case T_UpperUniquePath:
-			return groups_fused_rows(((const UpperUniquePath *) path)->subpath);
-		case T_SortPath:
-			return groups_fused_rows(((const SortPath *) path)->subpath);
-		case T_ProjectionPath:
-			return groups_fused_rows(((const ProjectionPath *) path)->subpath);
-		default:
-			return hp_is_fused_path(path);
-	}
-}
-
 /*
- * A path on a program's rows can cost as little as ours only if those are few,
- * and then neither gains anything.  If they prove to be many, it is far slower.
- *
- * And any path takes as long to return a group as ours, but is charged a tenth
- * of it.  So what counts is the cost before the first.
+ * Any path takes as long to return a group as ours, but is charged a tenth of
+ * it.  So what counts is the cost before the first.
  */
 static void
-drop_stock_groupings(RelOptInfo *grouped)
+drop_stock_groupings(RelOptInfo *grouped, const Path *ours)
 {
-	const Path *ours = hp_note(grouped)->supply.path;
 	ListCell *cell;
 
+	hp_drop_paths_on_program(grouped, ours);
 	foreach(cell, grouped->pathlist)
-	{
-		const Path *stock = lfirst(cell);
-
-		if (ours->startup_cost < stock->startup_cost ||
-			(groups_fused_rows(stock) &&
-			 ours->total_cost < stock->total_cost + hp_input_cost()))
+		if (ours->startup_cost < ((Path *) lfirst(cell))->startup_cost)
 			grouped->pathlist = foreach_delete_current(grouped->pathlist, cell);
-	}
 }
 
 static void
@@ -419,17 +335,14 @@ plan_grouping(Grouping *self)
 	add_groupings(self, &supply);
 
 	options[HP_FUSES_OUTER] = supply.is_fused;
-	find_best_rows(self, options);
 	path =
 		hp_note_path(HP_FUSED_AGG, make_stock_path(self, supply.path, options),
 					 options, supply);
 	hp_path_expressions(path) = self->having;
-	finish_path(self, &path->path,
-				options[HP_BEST_ROWS] ?
-					Min(options[HP_BEST_ROWS], self->groups) :
-					self->groups);
-	if (supply.is_fused && hp_result_fits(self->rel))
-		drop_stock_groupings(self->rel);
+	finish_path(self, &path->path);
+	if (supply.is_fused &&
+		hp_result_fits(&hp_note(self->rel)->supply, path->path.rows))
+		drop_stock_groupings(self->rel, &path->path);
 	hp_offer_path(self->rel, is_forced);
 }
 

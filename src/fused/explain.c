@@ -6,6 +6,7 @@
 
 #include "commands/explain.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/ruleutils.h"
 
@@ -63,7 +64,8 @@ explain_join(const HpFusedState *node, List *ancestors, ExplainState *es)
 
 	ExplainPropertyText("Join Type", join_type_name(node, join->join.jointype),
 						es);
-	show_conditions("Hash Cond", join->hashclauses, plan, ancestors, es);
+	if (contain_var_clause((Node *) join->hashclauses))
+		show_conditions("Hash Cond", join->hashclauses, plan, ancestors, es);
 	show_conditions("Join Filter", join->join.joinqual, plan, ancestors, es);
 	show_conditions("Filter", plan->qual, plan, ancestors, es);
 }
@@ -88,9 +90,6 @@ explain_agg(const HpFusedState *node, List *ancestors, ExplainState *es)
 	if (grouping.sets != NIL)
 		ExplainPropertyInteger("Grouping Sets", NULL,
 							   list_length(grouping.sets), es);
-	if (hp_fused_option(node, HP_BEST_ROWS) > 0)
-		ExplainPropertyInteger("Best Rows", NULL,
-							   hp_fused_option(node, HP_BEST_ROWS), es);
 }
 
 void
@@ -107,6 +106,9 @@ hp_explain_fused(CustomScanState *css, List *ancestors, ExplainState *es)
 		explain_join(node, below, es);
 	else
 		explain_agg(node, below, es);
+	if (hp_fused_option(node, HP_BEST_ROWS) > 0)
+		ExplainPropertyInteger("Best Rows", NULL,
+							   hp_fused_option(node, HP_BEST_ROWS), es);
 
 	if (!es->analyze || !(node->has_run || node->is_stock))
 		return;

@@ -549,20 +549,21 @@ try_filters(Layer *self, List *conditions)
 
 /* NULLs tie with the extreme words, which only keeps a few rows more. */
 static void
-keep_best(const HpFusedState *top, Layer *self, HpValue *value)
+keep_best(const HpFusedState *top, Layer *self)
 {
 	HpCompiler *c = self->scope.c;
-	HpWord *words[2];
-	bool is_ordered;
+	HpWord *word = hp_ordering_word(
+		c, output_of(self, hp_fused_option(top, HP_BEST_COLUMN)));
 
-	if (value->form > HP_FORM_NUMERIC ||
-		!hp_comparable_words(c, value, value, InvalidOid, words, &is_ordered) ||
-		!is_ordered)
+	if (word == NULL || c->refusal != NULL)
+	{
+		c->refusal = NULL;
 		return;
+	}
 	if (hp_fused_option(top, HP_BEST_DESCENDS))
-		words[0] = hp_binary(c, HP_OP_XOR, words[0], hp_constant(c, -1));
+		word = hp_binary(c, HP_OP_XOR, word, hp_constant(c, -1));
 	self->stage->key =
-		hp_binary(c, HP_OP_COALESCE, words[0],
+		hp_binary(c, HP_OP_COALESCE, word,
 				  hp_constant(c, hp_fused_option(top, HP_BEST_NULLS_FIRST) ?
 									 PG_INT64_MIN :
 									 PG_INT64_MAX));
@@ -586,8 +587,9 @@ hp_fuse(HpFusion *fusion, HpFusedState *top)
 
 		fusion->columns =
 			lappend(fusion->columns, hp_export_value(self->stage, value));
-		if (has_all_filters && resno == hp_fused_option(top, HP_BEST_COLUMN))
-			keep_best(top, self, value);
 	}
+	if (hp_fused_option(top, HP_BEST_ROWS) > 0 && has_all_filters &&
+		self->scope.c->refusal == NULL)
+		keep_best(top, self);
 	fusion->last = note_rows(self)->stage;
 }

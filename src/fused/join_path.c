@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -30,6 +33,9 @@
  * this share of them.  With a subquery in the key it would always look cheaper.
  */
 #define CHARGED_KEY_SHARE 0.5
+
+/* Without a key, each row of one side meets all of the other. */
+#define MAX_KEYLESS_ROWS 1000
 
 typedef struct Candidate
 {
@@ -128,6 +134,9 @@ classify_clauses(Candidate *self)
 			self->condition_work += note->work;
 	}
 	return self->keys != NIL ||
+		   (self->type != JOIN_FULL &&
+			Min(self->rels[0]->rows, self->rels[1]->rows) <=
+				MAX_KEYLESS_ROWS) ||
 		   hp_decline_rel(self->rel, "it has no equality that can be a key");
 }
 
@@ -277,6 +286,18 @@ estimate(const Candidate *self, int built)
 	return supply;
 }
 
+/* 0 = 0, with which a hash join is a nested loop. */
+static List *
+constant_key(PlannerInfo *root)
+{
+	Expr *zero = (Expr *) makeConst(INT4OID, -1, InvalidOid, sizeof(int32),
+									Int32GetDatum(0), false, true);
+
+	return list_make1(make_simple_restrictinfo(
+		root, make_opclause(Int4EqualOperator, BOOLOID, false, zero, zero,
+							InvalidOid, InvalidOid)));
+}
+
 static void
 note_join(const Candidate *self, int built, HpSupply supply)
 {
@@ -300,7 +321,8 @@ note_join(const Candidate *self, int built, HpSupply supply)
 	stock->jpath.outerjoinpath = self->sides[0].path;
 	stock->jpath.innerjoinpath = self->sides[1].path;
 	stock->jpath.joinrestrictinfo = self->extra->restrictlist;
-	stock->path_hashclauses = self->keys;
+	stock->path_hashclauses =
+		self->keys ? self->keys : constant_key(self->root);
 	stock->inner_rows_total = self->rels[1]->rows;
 
 	/* With one batch, the outer side may return its rows uncomputed. */

@@ -41,7 +41,7 @@ typedef enum HpFusedOption
 	HP_CPU_BLOCKS,
 	HP_GPU_BLOCKS,
 
-	/* So many rows will do, by this column of the scan tuple.  0 for all. */
+	/* So many rows will do, by this entry of its target list.  0 for all. */
 	HP_BEST_ROWS,
 	HP_BEST_COLUMN,
 	HP_BEST_DESCENDS,

@@ -15,6 +15,7 @@
 #include "cache/wishes.h"
 #include "compat.h"
 #include "fused/path.h"
+#include "fused/rewrite.h"
 #include "settings.h"
 
 /* For each tuple of an input, besides its columns. */
@@ -190,18 +191,53 @@ hp_is_fused_path(const Path *path)
 }
 
 bool
-hp_result_fits(const RelOptInfo *rel)
+hp_result_fits(const HpSupply *supply, double rows)
 {
-	const HpSupply *supply = &hp_note(rel)->supply;
-	const Path *path = supply->path;
-	int best =
-		list_nth_int(hp_path_options((const CustomPath *) path), HP_BEST_ROWS);
-	double result_bytes =
-		2 * (best > 0 ? Min(best, path->rows) : path->rows) *
-		((double) list_length(path->pathtarget->exprs) * sizeof(int64) +
-		 path->pathtarget->width);
+	const PathTarget *target = supply->path->pathtarget;
+	double row_bytes =
+		(double) list_length(target->exprs) * sizeof(int64) + target->width;
 
-	return supply->memory + result_bytes <= (double) hp_work_mem_bytes();
+	return supply->memory + 2 * rows * row_bytes <=
+		   (double) hp_work_mem_bytes();
+}
+
+/* Does it only sort and group what a program returns? */
+static bool
+is_on_program(const Path *path)
+{
+	switch (nodeTag(path))
+	{
+		case T_AggPath:
+			return is_on_program(((const AggPath *) path)->subpath);
+		case T_GroupPath:
+			return is_on_program(((const GroupPath *) path)->subpath);
+		case T_GroupingSetsPath:
+			return is_on_program(((const GroupingSetsPath *) path)->subpath);
+		case T_UpperUniquePath:
+			return is_on_program(((const UpperUniquePath *) path)->subpath);
+		case T_SortPath:
+			return is_on_program(((const SortPath *) path)->subpath);
+		case T_ProjectionPath:
+			return is_on_program(((const ProjectionPath *) path)->subpath);
+		default:
+			return hp_is_fused_path(path);
+	}
+}
+
+/*
+ * Such a path can cost as little as ours only if the rows are few, and then
+ * neither gains anything.  If they prove to be many, it is far slower.
+ */
+void
+hp_drop_paths_on_program(RelOptInfo *rel, const Path *ours)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+		if (is_on_program(lfirst(cell)) &&
+			ours->total_cost <
+				((Path *) lfirst(cell))->total_cost + hp_input_cost())
+			rel->pathlist = foreach_delete_current(rel->pathlist, cell);
 }
 
 /* The planner frees and changes what it is offered, so it gets a copy. */
@@ -212,7 +248,7 @@ hp_offer_path(RelOptInfo *rel, bool is_forced)
 
 	if (is_forced)
 		rel->pathlist = rel->partial_pathlist = NIL;
-	else if (!hp_result_fits(rel))
+	else if (!hp_result_fits(&hp_note(rel)->supply, path->rows))
 	{
 		hp_decline_rel(rel, "it would not fit: raise hashpart.work_mem");
 		return;
@@ -229,8 +265,9 @@ plan_query(Query *query, const char *text, int options,
 		previous_planner_hook ? previous_planner_hook : standard_planner;
 
 	if (!(options & CURSOR_OPT_FAST_PLAN) || query->hasAggs)
-		return hp_plan_both_ways(plan, query, text, options, parameters);
-	hp_note(query)->is_cursor = true;
+		return hp_plan_all_ways(plan, query, text, options, parameters);
+	if (hp_enable_agg != HP_JOIN_OFF || hp_enable_join != HP_JOIN_OFF)
+		hp_note(query)->is_cursor = true;
 	return plan(query, text, options, parameters);
 }
 
@@ -262,17 +299,16 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 {
 	if (previous_upper_hook != NULL)
 		previous_upper_hook(root, stage, input, output, extra);
-	if (stage == UPPERREL_FINAL && root->parent_root != NULL &&
-		may_fuse(root, output))
-		hp_plan_output(root, input, output);
-	if ((stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
-		hp_enable_agg == HP_JOIN_OFF || IS_DUMMY_REL(input) ||
-		!may_fuse(root, output))
+	if (input == NULL || !may_fuse(root, output) || IS_DUMMY_REL(input))
 		return;
-	if (stage == UPPERREL_DISTINCT)
-		hp_plan_distinct(root, input, output);
-	else
+	if (stage == UPPERREL_GROUP_AGG && hp_enable_agg != HP_JOIN_OFF)
 		hp_plan_agg(root, input, output, extra);
+	else if (stage == UPPERREL_DISTINCT && hp_enable_agg != HP_JOIN_OFF)
+		hp_plan_distinct(root, input, output);
+	else if (stage == UPPERREL_ORDERED && root->parse->limitCount != NULL)
+		hp_plan_best(root, input, output);
+	else if (stage == UPPERREL_FINAL && root->parent_root != NULL)
+		hp_plan_output(root, input, output);
 }
 
 void

@@ -73,8 +73,11 @@ extern HpSupply hp_choose_supply(PlannerInfo *root, RelOptInfo *rel,
 extern CustomPath *hp_note_path(HpFusedKind kind, Path *stock,
 								const int *options, HpSupply supply);
 
-/* Is there memory for what the relation's noted path returns? */
-extern bool hp_result_fits(const RelOptInfo *rel);
+/* Is there memory for so many rows of its path? */
+extern bool hp_result_fits(const HpSupply *supply, double rows);
+
+/* Drop those that only sort and group a program's rows, and gain nothing. */
+extern void hp_drop_paths_on_program(RelOptInfo *rel, const Path *ours);
 
 /* Offer the relation's noted path, or if it is forced, leave it no other. */
 extern void hp_offer_path(RelOptInfo *rel, bool is_forced);
@@ -95,6 +98,8 @@ extern void hp_plan_agg(PlannerInfo *root, RelOptInfo *input,
 						RelOptInfo *grouped, GroupPathExtraData *extra);
 extern void hp_plan_distinct(PlannerInfo *root, RelOptInfo *input,
 							 RelOptInfo *distinct);
+extern void hp_plan_best(PlannerInfo *root, RelOptInfo *input,
+						 RelOptInfo *ordered);
 
 /* plan.c */
 
@@ -121,6 +126,7 @@ typedef struct HpRehearsal
 	List *columns;
 } HpRehearsal;
 
+/* Before planning has begun "root" is NULL, and no text has few values. */
 extern HpRehearsal *hp_rehearse(PlannerInfo *root);
 
 /* Expressions, or RestrictInfos. */
@@ -180,13 +186,6 @@ extern bool hp_aggregates_tables(Query *query, const Query *outer);
 /* Is it a scalar subquery that raises no error, whichever row it is run for? */
 extern bool hp_subplan_cannot_fail(const PlannerInfo *root,
 								   const SubPlan *subplan);
-
-/* decorrelate.c */
-
-/* Plan it as it is, and with its correlated aggregates as joins. */
-extern PlannedStmt *hp_plan_both_ways(planner_hook_type plan, Query *query,
-									  const char *text, int options,
-									  ParamListInfo parameters);
 
 /* cost.c; "work" is in ns of one thread */
 

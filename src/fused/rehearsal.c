@@ -14,6 +14,7 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
+#include "compile/aggregate.h"
 #include "compile/long_numbers.h"
 #include "fused/path.h"
 
@@ -44,6 +45,8 @@ has_few_values(PlannerInfo *root, Var *var)
 	double rows;
 	double entries;
 
+	if (root == NULL)
+		return false;
 	examine_variable(root, (Node *) var, 0, &statistics);
 	values = get_variable_numdistinct(&statistics, &is_guess);
 	rows =
@@ -60,7 +63,7 @@ has_few_values(PlannerInfo *root, Var *var)
 static bool
 is_long_column(PlannerInfo *root, const Var *var)
 {
-	RelOptInfo *rel = (int) var->varno < root->simple_rel_array_size ?
+	RelOptInfo *rel = root && (int) var->varno < root->simple_rel_array_size ?
 						  root->simple_rel_array[var->varno] :
 						  NULL;
 
@@ -123,6 +126,8 @@ make_up_aggregate(HpRehearsal *self, Aggref *aggregate)
 
 	if (aggregate->aggtype != NUMERICOID || aggregate->args == NIL)
 		return value;
+	if (hp_spread_of(aggregate) != 0)
+		return NULL;
 	is_average = strcmp(get_func_name(aggregate->aggfnoid), "avg") == 0;
 	if (hp_is_long(
 			hp_compile(&hp_rehearse(self->root)->scope,

@@ -31,6 +31,7 @@ my %LEAST_SHARE = (
 	'extreme values' => 0.3,
 	'little memory' => 0,
 	'correlated aggregate' => 0.2,
+	'set operation' => 0.15,
 
 	# The scans beneath these are chosen by cost, and these tables are small.
 	'NOT IN' => 0.05,

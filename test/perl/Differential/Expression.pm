@@ -137,6 +137,20 @@ sub sign_change
 		[$x], twins => $x->{twins} || kind($x) eq 'float');
 }
 
+sub whole_part
+{
+	my ($scope, $x) = @_;
+	my $name = pick(qw(floor ceil trunc round));
+
+	return if kind($x) eq 'integer' && $x->{bound} >= 2**53;
+	return derive(tag('whole part', "$name($x->{sql})"), [$x],
+		type => kind($x) eq 'numeric' ? 'numeric' : 'float8',
+		bound => $x->{bound} + 1,
+		grain => 1,
+		twins => kind($x) ne 'numeric',
+		samples => [ 0, 1, 2, 10, -2 ]);
+}
+
 sub number_cast
 {
 	my ($scope, $x) = @_;
@@ -166,7 +180,7 @@ sub conditional
 	my ($y, $z) = map { partner($scope, $x, $depth) } 1, 2;
 	my $else = chance(0.7) ? " ELSE $z->{sql}" : '';
 	my @results = ($x, $y, $else ? $z : ());
-	my $form = pick('CASE', 'CASE', 'simple CASE', 'COALESCE', 'NULLIF');
+	my $form = pick('CASE', 'CASE', 'simple CASE', 'COALESCE', 'NULLIF', pick('GREATEST', 'LEAST'));
 	my $sql;
 
 	if ($form eq 'CASE')
@@ -183,9 +197,9 @@ sub conditional
 		$sql = join '', "CASE $subject->{sql}",
 		  (map { ' WHEN ' . constant($subject)->{sql} . " THEN $_->{sql}" } $x, $y), "$else END";
 	}
-	elsif ($form eq 'COALESCE')
+	elsif ($form ne 'NULLIF')
 	{
-		$sql = 'COALESCE(' . join(', ', map { $_->{sql} } @results) . ')';
+		$sql = "$form(" . join(', ', map { $_->{sql} } @results) . ')';
 	}
 	else
 	{
@@ -255,7 +269,7 @@ sub substring
 		type => 'text', twins => 0, samples => [ '', qw(a ab b é né 日 日本 本 c) ]);
 }
 
-my @NUMBER_RULES = (10 => \&arithmetic, 2 => \&division, 1 => \&sign_change, 3 => \&number_cast);
+my @NUMBER_RULES = (10 => \&arithmetic, 2 => \&division, 1 => \&sign_change, 2 => \&whole_part, 3 => \&number_cast);
 my @MOMENT_RULES = (5 => \&extraction, 4 => \&truncation, 1 => \&moment_cast);
 my %RULES = (
 	(map { $_ => \@NUMBER_RULES } qw(integer numeric float)),

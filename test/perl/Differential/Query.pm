@@ -331,6 +331,16 @@ sub sum_call
 	return call('avg', $x, type => kind($x) eq 'float' ? 'float8' : 'numeric', grain => infinity(), twins => 1);
 }
 
+sub spread_call
+{
+	my ($scope) = @_;
+	my $x = expression($scope, depth(), 'integer numeric');
+	my $name = pick(qw(variance var_samp var_pop stddev stddev_samp stddev_pop));
+
+	return derive(tag('variance', "$name($x->{sql})"), [$x],
+		type => 'numeric', bound => 4 * $x->{bound}**2, grain => infinity(), special => 1, twins => 1);
+}
+
 sub extreme_call
 {
 	my ($scope) = @_;
@@ -342,7 +352,7 @@ sub extreme_call
 sub aggregate
 {
 	my ($scope) = @_;
-	my $maker = weighted(3 => \&count_call, 5 => \&sum_call, 3 => \&extreme_call);
+	my $maker = weighted(3 => \&count_call, 5 => \&sum_call, 0.3 => \&spread_call, 3 => \&extreme_call);
 	my $value = $maker->($scope);
 
 	$value->{sql} .= tag('FILTER', ' FILTER (WHERE ' . predicate($scope, between(0, 1)) . ')') if chance(0.1);
@@ -438,6 +448,45 @@ sub distinct_query
 	return tag('several DISTINCTs', 'SELECT ') . list(@values, @calls) . " FROM $from->{sql}"
 	  . clause('WHERE', conditions($from))
 	  . (@keys ? ' GROUP BY ' . list(@keys) : '');
+}
+
+# A program cannot compute the first key.
+sub opaque_key_query
+{
+	my $from = from_clause();
+	my @parts = map { expression($from->{columns}, weighted(3 => 0, 1 => 1))->{sql} } 1, 2;
+	my $key = pick("md5($parts[0]::text)", "length(concat($parts[0], $parts[1]))", "pg_typeof($parts[0])::text");
+	my ($sql) = grouping($from, [ conditions($from) ], { type => 'text', sql => tag('opaque key', $key) },
+		chance(0.3) ? group_keys($from->{columns}) : ());
+
+	return $sql;
+}
+
+sub set_operation_query
+{
+	my @from = map { table() } 0 .. between(1, 2);
+	my @places = map { between(0, $#{ $from[0]{columns} }) } 0 .. between(0, 1);
+	my ($sql, @operands) = map {
+		'SELECT ' . list(map { canonical($_) } @{ $_->{columns} }[@places]) . " FROM $_->{sql}"
+		  . clause('WHERE', maybe_predicate(0.5, $_->{columns}))
+	} @from;
+
+	$sql .= pick(' UNION', ' INTERSECT', ' EXCEPT') . pick('', '', '', ' ALL') . " $_" for @operands;
+	return tag('set operation', $sql);
+}
+
+sub keyless_join_query
+{
+	my ($left, $right) = (table(), table('tiny'));
+	my ($x, $y) = key_pair($left, $right);
+	my $condition = "$x->{sql} <> $y->{sql}" . pick('', ' AND ' . predicate($right->{columns}, 0));
+	my $type = pick(qw(INNER LEFT RIGHT));
+	my $scope = [ map { @{ $_->{columns} } } $left, $right ];
+
+	return (grouping($left, [ pick('', 'NOT ') . "EXISTS (SELECT FROM $right->{sql} WHERE $condition)" ]))[0]
+	  if $left->{rows} * $right->{rows} > $MOST_ROWS;
+	return (grouping({ sql => tag('join without a key', "$left->{sql} $type JOIN $right->{sql} ON $condition"), columns => $scope },
+			[], group_keys($scope)))[0];
 }
 
 sub select_distinct_query
@@ -566,7 +615,10 @@ sub random_query
 
 	my ($marked, %facts) = weighted(
 		26 => \&row_query,
-		50 => \&aggregate_query,
+		46 => \&aggregate_query,
+		3 => \&opaque_key_query,
+		2 => \&set_operation_query,
+		2 => \&keyless_join_query,
 		5 => \&grouping_sets_query,
 		3 => \&select_distinct_query,
 		1 => \&with_query,

@@ -1,0 +1,161 @@
+/*
+ * rewrite.c
+ *		Plan a query in other forms too.
+ *
+ * Either form may be the faster by far, and only their plans can tell.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_inherits.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_clause.h"
+#include "parser/parse_oper.h"
+#include "parser/parse_relation.h"
+
+#include "cache/table.h"
+#include "cache/use.h"
+#include "cache/wishes.h"
+#include "fused/path.h"
+#include "fused/rewrite.h"
+#include "settings.h"
+
+/* A plan that costs less than so many inputs is not worth planning again. */
+#define LEAST_INPUTS 20
+
+static const HpRewrite *const rewrites[] = {&hp_decorrelation, &hp_pregrouping,
+											&hp_distinct_operands};
+
+/* A walk that calls a function on every level, the innermost first. */
+typedef struct Visit
+{
+	bool (*function)(Query *query);
+	bool was_true;
+} Visit;
+
+static bool
+visit_queries(Node *node, Visit *visit)
+{
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, visit_queries, visit);
+	query_tree_walker((Query *) node, visit_queries, visit, 0);
+	visit->was_true |= visit->function((Query *) node);
+	return false;
+}
+
+static bool
+on_any_level(Query *query, bool (*function)(Query *query))
+{
+	Visit visit = {function, false};
+
+	visit_queries((Node *) query, &visit);
+	return visit.was_true;
+}
+
+/* A WITH query is taken for one, since its rows are in memory too. */
+static bool
+names_cached_table(Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		const RangeTblEntry *rte = lfirst(cell);
+		List *tables;
+
+		if (rte->rtekind == RTE_CTE && !rte->self_reference)
+			return true;
+		if (rte->rtekind != RTE_RELATION)
+			continue;
+		tables = rte->inh ?
+					 find_all_inheritors(rte->relid, rte->rellockmode, NULL) :
+					 list_make1_oid(rte->relid);
+		for (int i = 0; i < list_length(tables); i++)
+			for (HpLocation location = 0; location < HP_NUM_LOCATIONS;
+				 location++)
+				if (hp_may_use(location) &&
+					hp_wished_columns(
+						hp_table_name(list_nth_oid(tables, i), location)))
+					return true;
+	}
+	return false;
+}
+
+bool
+hp_reads_cached_table(Query *query)
+{
+	return on_any_level(query, names_cached_table);
+}
+
+int
+hp_add_to_from_list(Query *query, Query *subquery)
+{
+	ParseState *parser = make_parsestate(NULL);
+	RangeTblRef *reference = makeNode(RangeTblRef);
+
+	parser->p_rtable = query->rtable;
+	reference->rtindex =
+		addRangeTableEntryForSubquery(parser, subquery,
+									  makeAlias("grouped", NIL), false, false)
+			->p_rtindex;
+	query->rtable = parser->p_rtable;
+	query->jointree->fromlist = lappend(query->jointree->fromlist, reference);
+	free_parsestate(parser);
+	return reference->rtindex;
+}
+
+SortGroupClause *
+hp_clause_for(TargetEntry *target, List *targets)
+{
+	SortGroupClause *clause = makeNode(SortGroupClause);
+
+	get_sort_group_operators(exprType((Node *) target->expr), false, false,
+							 false, &clause->sortop, &clause->eqop, NULL,
+							 &clause->hashable);
+	if (!clause->hashable || !OidIsValid(clause->sortop))
+		return NULL;
+	clause->tleSortGroupRef = assignSortGroupRef(target, targets);
+	return clause;
+}
+
+PlannedStmt *
+hp_plan_all_ways(planner_hook_type plan, Query *query, const char *text,
+				 int options, ParamListInfo parameters)
+{
+	bool is_forced =
+		hp_enable_join == HP_JOIN_FORCE && hp_enable_agg == HP_JOIN_FORCE;
+	PlannedStmt *best = NULL;
+
+	if (hp_enable_agg == HP_JOIN_OFF || !hp_wishes_exist() ||
+		hp_fusion_obstacle() != NULL)
+		return plan(query, text, options, parameters);
+
+	/* The planner changes what it is given, so it gets copies. */
+	for (int i = 0; i < lengthof(rewrites); i++)
+	{
+		const HpRewrite *rewrite = rewrites[i];
+		PlannedStmt *other;
+		Query *rewritten;
+
+		if ((rewrite->makes_joins && hp_enable_join == HP_JOIN_OFF) ||
+			!on_any_level(query, rewrite->may_apply))
+			continue;
+		if (best == NULL)
+			best = plan(copyObject(query), text, options, parameters);
+		if (!is_forced &&
+			best->planTree->total_cost < LEAST_INPUTS * hp_input_cost())
+			break;
+
+		rewritten = copyObject(query);
+		if (!on_any_level(rewritten, rewrite->apply))
+			continue;
+		other = plan(copyObject(rewritten), text, options, parameters);
+		if (is_forced || rewrite->least_gain * other->planTree->total_cost <
+							 best->planTree->total_cost)
+		{
+			best = other;
+			query = rewritten;
+		}
+	}
+	return best ? best : plan(query, text, options, parameters);
+}
