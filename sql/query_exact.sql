@@ -300,6 +300,64 @@ SELECT * FROM exact('SELECT count(*) AS n FROM skewed GROUP BY hot ORDER BY n DE
 SELECT * FROM exact($$SET LOCAL hashpart.work_mem = '64kB'$$, 'SELECT packed, count(*), sum(id) FROM skewed GROUP BY 1');
 
 --
+-- Grouping sets, DISTINCT and set operations
+--
+SELECT g, x.* FROM unnest(ARRAY['ROLLUP (k, word, padded)', 'CUBE (k, word), padded', 'ROLLUP ((k, word), padded), ROLLUP (k)',
+	'GROUPING SETS ((), (), (k, word, padded), (k))']) g, unnest('{true, id < 0}'::text[]) c,
+	exact(format('SELECT k, word, padded::text, grouping(padded, k), count(*), count(nothing), sum(price), avg(id), min(day), max(word)
+		FROM facts WHERE %s GROUP BY %s', c, g)) x;
+SELECT * FROM exact('SELECT count(*), sum(v) FROM dims WHERE v > 9 GROUP BY GROUPING SETS ((), ())');
+SELECT * FROM exact('SELECT small, small + 1, count(*) FROM facts GROUP BY GROUPING SETS ((small), (small + 1))');
+SELECT * FROM exact('SELECT count(*), max(id) FROM facts WHERE id < 4
+	GROUP BY CUBE (id, k, small, divisor, price, day, word, digest, mood, cents, positive, nothing)');
+SELECT * FROM exact('SELECT k, sum(id) FROM facts GROUP BY ROLLUP (k) HAVING k IS NULL AND grouping(k) = 1');
+SELECT * FROM exact('SELECT v, n FROM (SELECT k, count(*) n FROM facts GROUP BY ROLLUP (k)) g LEFT JOIN dims USING (k)');
+SELECT * FROM exact('SELECT small a, small b, count(*) FROM facts GROUP BY GROUPING SETS (a, b)');
+SELECT * FROM exact('SELECT 1 a, count(*) FROM facts GROUP BY ROLLUP (a)');
+SELECT * FROM exact('SELECT small, count(DISTINCT k) FROM facts GROUP BY ROLLUP (small)');
+SELECT * FROM exact('SELECT DISTINCT small + 1, k FROM facts WHERE small + 1 = 3 ORDER BY 2 DESC LIMIT 4');
+SELECT o, x.* FROM unnest('{UNION, INTERSECT, EXCEPT, INTERSECT ALL, EXCEPT ALL}'::text[]) o,
+	exact(format('SELECT word FROM facts %s SELECT word FROM dims WHERE k < 5', o)) x;
+
+-- The branches of a UNION ALL differ in their scales, their texts and their NULLs.
+SELECT * FROM exact($$SELECT source, word, sum(price), count(k) FROM (
+	SELECT 'facts' AS source, word, price, k::int8 FROM facts UNION ALL SELECT 'dims', word, price, k FROM dims WHERE v > 1
+	UNION ALL SELECT NULL, 'all', avg(price), small FROM facts GROUP BY small UNION ALL SELECT 'parted', word, 0, k FROM parted) u
+	GROUP BY 1, 2$$);
+SELECT * FROM exact('SELECT u.k, d.v FROM (SELECT k FROM dims WHERE v > 9 UNION ALL SELECT d.k FROM facts f RIGHT JOIN dims d ON id = v) u
+	FULL JOIN dims d USING (k)');
+
+-- A key that no program can compute is grouped by its parts first.
+CREATE FUNCTION opaque(anyelement) RETURNS text STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN right($1::text, 2); END $$;
+SELECT key, x.* FROM unnest(ARRAY[$$to_char(day, 'YYYY-MM')$$, 'opaque(k + small)', 'opaque(word) || opaque(price)', 'opaque(mood)',
+	'opaque(CASE WHEN divisor > 0 THEN opaque(12 / divisor) END)', 'opaque(12 / divisor)']) key,
+	exact(format('SELECT %s, count(*), sum(small), avg(price) FILTER (WHERE k > 40), max(day), rank() OVER (ORDER BY min(id))
+		FROM facts GROUP BY 1 HAVING count(k) > 1', key)) x;
+SELECT * FROM exact('WITH w AS MATERIALIZED (SELECT 3 AS n) SELECT v, l.* FROM dims d, LATERAL (
+	SELECT opaque(small + d.v), sum(id + d.v) FROM facts WHERE k = d.k AND small < (TABLE w) GROUP BY 1) l');
+
+-- Not if equal parts may look different, or an aggregate cannot be done in two steps.
+SELECT q, x.verdict, x.nodes ~ 'Scan' FROM unnest(ARRAY['opaque(twin_numerics), count(*) FROM numbers', 'opaque(twin_floats), count(*) FROM numbers',
+	'opaque(day), count(DISTINCT k) FROM facts']) q,
+	exact(format('SELECT %s GROUP BY 1', q)) x;
+SELECT verdict FROM exact('SELECT opaque(anycase) COLLATE "C", count(*) FROM facts GROUP BY 1');
+
+--
+-- Variances, whole parts, and the best rows
+--
+SELECT c, x.* FROM unnest('{small, id, price, nothing, price * 1e-9, id * 100000::int8, id * 1e8}'::text[]) c,
+	exact(format('SELECT variance(%1$s), var_pop(%1$s), stddev(%1$s), stddev_pop(%1$s) FROM facts GROUP BY least(id, 2 + id %% 40)', c)) x;
+SELECT * FROM exact('SELECT k, stddev(DISTINCT short), stddev(k) FROM numbers GROUP BY k HAVING variance(edge) > 0');
+SELECT c, x.* FROM unnest('{mixed - 60, (edge - 9) / 7.0, (edge - 9) / 4::float8, double}'::text[]) c,
+	exact(format('SELECT min(floor(%1$s)), max(ceil(%1$s)), sum(trunc(%1$s)), sum(round(%1$s)) FROM numbers WHERE edge < 20 GROUP BY edge', c)) x;
+SELECT * FROM exact('SELECT sum(trunc(mixed - 60, 2)), sum(trunc(mixed, 9)), sum(trunc((edge - 9) / 7.0, 3)) FROM numbers GROUP BY edge');
+SELECT * FROM exact('SELECT sum(greatest(price, k, nothing, 20.5)), max(least(nothing, nothing)), min(greatest(day, NULL)) FROM facts GROUP BY id');
+SELECT * FROM exact('SELECT count(*) FROM facts WHERE price > 9.9 * (SELECT avg(price) / 3 FROM facts)');
+SELECT o, x.* FROM unnest(ARRAY['k DESC', 'k', 'f.price * small DESC', 'day', '1 / (id - 2000)', 'f.word']) o,
+	exact(format('SELECT id, v FROM facts f LEFT JOIN dims USING (k) ORDER BY %s, id LIMIT 5 OFFSET 2', o)) x;
+SELECT * FROM exact('SELECT id, 1 / (id - 2001) FROM facts JOIN dims USING (k) ORDER BY id LIMIT 1');
+
+--
 -- An error on a row that counts, and none on a row that does not
 --
 SELECT * FROM exact('SELECT sum(edge + 1) FROM numbers');
@@ -571,6 +629,12 @@ SELECT * FROM exact($$SELECT count(*) FILTER (WHERE price < 1e-30), count(*) FIL
 	count(*) FILTER (WHERE price > '-Infinity'), count(*) FILTER (WHERE price IN (0.37, 0.740, 1e40, 1.111, 'NaN')) FROM facts$$);
 SELECT * FROM exact(format('SELECT count(*) FROM facts WHERE id = ANY (%L)', ARRAY(SELECT generate_series(-9000, 60000, 3))));
 
+-- A join with a small side needs no key, and an EXISTS under OR is false for a NULL.
+SELECT j, x.* FROM unnest('{JOIN, LEFT JOIN, RIGHT JOIN}'::text[]) j,
+	exact(format('SELECT d.k, count(id) FROM facts f %s dims d ON f.k BETWEEN d.k AND d.k + 2 GROUP BY 1', j)) x;
+SELECT n, x.* FROM unnest(ARRAY['', 'NOT']) n,
+	exact(format('SELECT count(*) FROM facts f WHERE small = 1 OR %s EXISTS (SELECT FROM dims WHERE k = f.k AND v < 3)', n)) x;
+
 -- The inner side of an antijoin is NULL, and that of a semijoin may be a later key.
 SELECT * FROM exact('SELECT f.id, d.v, d.word, d.price FROM facts f LEFT JOIN dims d ON d.k = f.id WHERE d.k IS NULL');
 SELECT * FROM exact('SELECT d.k, count(f.small), min(f.day) FROM dims d LEFT JOIN facts f ON d.k = f.k WHERE f.k IS NULL GROUP BY 1');
@@ -600,6 +664,10 @@ SELECT c, x.* FROM unnest(ARRAY[
 	exact(format('SELECT f.id FROM facts f WHERE f.id %% 7 = 1 AND %s', c)) x;
 SELECT * FROM exact($$SELECT d.k, e.k FROM dims d FULL JOIN dims e ON d.k = e.v
 	WHERE d.v < (SELECT max(small) FROM facts WHERE k = e.k)$$);
+
+SELECT m, x.verdict, x.nodes ~ 'Join' FROM unnest(ARRAY['', 'NOT MATERIALIZED']) m,
+	exact(format('WITH w AS %s (SELECT k, small, sum(price) AS total FROM facts GROUP BY 1, 2)
+		SELECT k FROM w x WHERE total > (SELECT 1.01 * avg(total) FROM w WHERE small = x.small)', m)) x;
 
 -- These must not: a row with no group counts, groups are not what is equal, or another's may fail.
 SELECT c, x.verdict, x.nodes ~ 'Join' FROM unnest(ARRAY[

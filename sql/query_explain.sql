@@ -56,10 +56,10 @@ COMMIT;
 -- What a program cannot do
 SELECT steps('SELECT string_agg(name, '','') FROM kinds');
 SELECT steps('SELECT count(*) FROM facts WHERE sin(v) > 0');
-SELECT steps('SELECT k, count(*) FROM "Not cached" GROUP BY ROLLUP (k)');
-SELECT steps('SELECT FROM tiny a JOIN tiny b ON a.k < b.k');
+SELECT steps('SELECT k, count(DISTINCT v) FROM "Not cached" GROUP BY ROLLUP (k)');
+SELECT steps('SELECT FROM facts a JOIN facts b ON a.k < b.k');
 SELECT steps('UPDATE tiny a SET k = 2 FROM tiny b WHERE a.k = b.k');
-SELECT steps('SELECT DISTINCT k FROM "Not cached"');
+SELECT steps('SELECT count(*) FROM "Not cached" GROUP BY k UNION SELECT 1');
 SELECT k FROM tiny;
 
 -- Shapes of plans: subqueries, subplans, set operations and partitions

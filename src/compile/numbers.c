@@ -209,12 +209,19 @@ hp_translate_whole_part(const HpFunctionCall *call)
 	HpCompiler *c = call->c;
 	HpValue *x = call->arguments[0];
 	HpWord *zero = hp_constant(c, 0);
+	HpWord *scale = call->count > 1 ? call->arguments[1]->word : zero;
 	HpWord *down;
 	HpWord *up;
 	HpWord *whole;
 
-	if (call->count != 1 || !is_number(x))
+	if (!is_number(x) || !hp_is_constant(scale) || scale->term.a < 0 ||
+		scale->term.a > HP_MAX_NUMERIC_SCALE)
 		return NULL;
+	if (scale->term.a > 0)
+		x = numeric_arithmetic(
+			c, '*', x,
+			hp_numeric_value(
+				hp_constant(c, hp_power_of_ten((int) scale->term.a)), 0, zero));
 	down = floor_word(c, x);
 	up = hp_subtract(c, zero, floor_word(c, negate(c, x)));
 	whole = call->variant < 0 ?
@@ -222,8 +229,9 @@ hp_translate_whole_part(const HpFunctionCall *call)
 			call->variant > 0 ?
 				up :
 				hp_case(c, hp_between(c, down, PG_INT64_MIN, -1), up, down);
-	return x->type == NUMERICOID ? hp_numeric_value(whole, 0, zero) :
-								   whole_float(c, whole, x);
+	return x->type == NUMERICOID ?
+			   hp_numeric_value(whole, (int) scale->term.a, scale) :
+			   whole_float(c, whole, x);
 }
 
 HpValue *

@@ -63,7 +63,7 @@ names_cached_table(Query *query)
 		const RangeTblEntry *rte = lfirst(cell);
 		List *tables;
 
-		if (rte->rtekind == RTE_CTE && !rte->self_reference)
+		if (rte->rtekind == RTE_CTE)
 			return true;
 		if (rte->rtekind != RTE_RELATION)
 			continue;

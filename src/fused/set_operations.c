@@ -24,6 +24,18 @@ returns_plain_rows(const Query *query)
 		   query->limitOffset == NULL && query->rowMarks == NIL;
 }
 
+/* A program would start afresh for each step, and its rows are few. */
+static bool
+is_recursive_term(const Query *operand)
+{
+	ListCell *cell;
+
+	foreach(cell, operand->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->self_reference)
+			return true;
+	return false;
+}
+
 /* Rows must be equal for the operand just if they are for the operation. */
 static bool
 make_distinct(Query *operand, const SetOperationStmt *operation)
@@ -31,7 +43,8 @@ make_distinct(Query *operand, const SetOperationStmt *operation)
 	List *clauses = NIL;
 	ListCell *cell;
 
-	if (!returns_plain_rows(operand) || !hp_reads_cached_table(operand) ||
+	if (!returns_plain_rows(operand) || is_recursive_term(operand) ||
+		!hp_reads_cached_table(operand) ||
 		list_length(operand->targetList) != list_length(operation->colTypes))
 		return false;
 	foreach(cell, operand->targetList)
