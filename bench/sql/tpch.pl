@@ -6,15 +6,15 @@ use warnings;
 
 use File::Temp;
 use FindBin;
-use List::Util qw(min reduce sum);
+use List::Util qw(min);
 
-use Bench qw(compare session sql stock wanted workers);
+use Bench qw(compare sql stock wanted workers);
 use Bench::DuckDB;
 use Bench::Machine;
 use Bench::Nodes qw(with_nodes);
 use Bench::Packages;
-use Bench::Report;
-use Bench::Tables qw(cache_table drop_cached);
+use Bench::Tables qw(drop_cached);
+use Bench::Workload qw(freeze_and_cache read_statements side_by_side summarize);
 
 my %PRIMARY_KEYS = (
 	region => 'r_regionkey',
@@ -30,26 +30,6 @@ my @TABLES = sort keys %PRIMARY_KEYS;
 my $scale = $ENV{SCALE} // min(Bench::Machine::cores() / 2, 10);
 
 die "SCALE must be a positive number\n" if $scale !~ /^\d+(?:[.]\d+)?$/ || $scale == 0;
-
-sub read_statements
-{
-	my ($path) = @_;
-
-	return Bench::Machine::first_match(qr/(.*);/s, '<', $path);
-}
-
-# Each statement in a connection of its own
-sub side_by_side
-{
-	my (@statements) = @_;
-	my @sessions = map {
-		session(maintenance_work_mem => '1GB', max_parallel_maintenance_workers => workers())
-	} @statements;
-
-	$sessions[$_]->start($statements[$_]) for 0 .. $#statements;
-	$_->finish for @sessions;
-	return;
-}
 
 sub load_tpch
 {
@@ -72,55 +52,7 @@ sub load_tpch
 
 	# Without this index, stock's Q17 and Q20 never end.
 	side_by_side('CREATE INDEX ON lineitem (l_partkey, l_suppkey)');
-
-	# One ANALYZE's snapshot would keep another's VACUUM from freezing.
-	side_by_side(map { "VACUUM (FREEZE) $_" } @TABLES);
-	side_by_side(map { "ANALYZE $_" } @TABLES);
-	cache_table($_) for @TABLES;
-	return;
-}
-
-sub geometric_mean
-{
-	my (@values) = @_;
-
-	return exp(sum(map { log } @values) / @values);
-}
-
-# Takes each query's figures, of which a variant that failed has none.
-sub summarize
-{
-	my (@queries) = @_;
-	my (@names, %figures);
-
-	for my $figure (map { @$_ } @queries)
-	{
-		my $name = join ', ', $figure->{variant}, $figure->{engine} // ();
-
-		push @names, $name unless $figures{$name};
-		push @{ $figures{$name} }, $figure;
-	}
-	my @complete = grep { @$_ == @queries } @figures{@names};
-	return unless @complete;
-
-	my ($first, @others) = @complete;
-	my $mean_ms = sub { geometric_mean(map { $_->{ms} } @{ $_[0] }) };
-
-	Bench::Report::begin_case('Geometric mean of ' . @queries . " queries (scale $scale)");
-	for my $series (@complete)
-	{
-		Bench::Report::figure(
-			%{ $series->[0] }{qw(variant engine)},
-			ms => $mean_ms->($series),
-			speedup => $series != $first && $mean_ms->($first) / $mean_ms->($series));
-	}
-	Bench::Report::begin_case("The least speed-up (scale $scale)");
-	for my $series (@others)
-	{
-		my $worst = reduce { $a->{speedup} <= $b->{speedup} ? $a : $b } @$series;
-
-		Bench::Report::figure(%$worst{qw(variant engine ms speedup)}, note => $worst->{query});
-	}
+	freeze_and_cache(@TABLES);
 	return;
 }
 
@@ -146,6 +78,6 @@ if (my @names = grep { wanted("$_ (scale $scale)") } 'Q01' .. 'Q22')
 
 	print $duckdb->describe, "\n";
 	load_tpch($duckdb);
-	summarize(map { time_query($duckdb, $_) } @names);
+	summarize($scale, map { time_query($duckdb, $_) } @names);
 	drop_cached(@TABLES);
 }
