@@ -328,13 +328,20 @@ SELECT * FROM exact('SELECT u.k, d.v FROM (SELECT k FROM dims WHERE v > 9 UNION 
 	FULL JOIN dims d USING (k)');
 
 -- A key that no program can compute is grouped by its parts first.
-CREATE FUNCTION opaque(anyelement) RETURNS text STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN right($1::text, 2); END $$;
+CREATE FUNCTION opaque(anyelement) RETURNS text STABLE STRICT LANGUAGE plpgsql AS $$ BEGIN RETURN right($1::text, 2); END $$;
 SELECT key, x.* FROM unnest(ARRAY[$$to_char(day, 'YYYY-MM')$$, 'opaque(k + small)', 'opaque(word) || opaque(price)', 'opaque(mood)',
 	'opaque(CASE WHEN divisor > 0 THEN opaque(12 / divisor) END)', 'opaque(12 / divisor)']) key,
 	exact(format('SELECT %s, count(*), sum(small), avg(price) FILTER (WHERE k > 40), max(day), rank() OVER (ORDER BY min(id))
 		FROM facts GROUP BY 1 HAVING count(k) > 1', key)) x;
 SELECT * FROM exact('WITH w AS MATERIALIZED (SELECT 3 AS n) SELECT v, l.* FROM dims d, LATERAL (
 	SELECT opaque(small + d.v), sum(id + d.v) FROM facts WHERE k = d.k AND small < (TABLE w) GROUP BY 1) l');
+
+-- A part that PostgreSQL would not evaluate raises no error, and a name does not make an aggregate.
+CREATE FUNCTION unless_zero(int, int) RETURNS text STABLE LANGUAGE sql AS $$ SELECT CASE WHEN $1 <> 0 THEN to_char($2, '99') END $$;
+CREATE AGGREGATE avg(*) (sfunc = numeric_inc, stype = numeric, initcond = 0);
+SELECT q, x.verdict FROM unnest(ARRAY['unless_zero(divisor, 12 / divisor), count(*) FROM facts GROUP BY 1',
+	'to_char(12 / divisor, NULL), count(*) FROM facts GROUP BY 1', 'opaque(day), query_exact.avg(*) FROM facts GROUP BY 1',
+	'k FROM dims d WHERE EXISTS (SELECT FROM facts WHERE k = d.k GROUP BY opaque(12 / divisor))']) q, exact('SELECT ' || q) x;
 
 -- Not if equal parts may look different, or an aggregate cannot be done in two steps.
 SELECT q, x.verdict, x.nodes ~ 'Scan' FROM unnest(ARRAY['opaque(twin_numerics), count(*) FROM numbers', 'opaque(twin_floats), count(*) FROM numbers',
@@ -355,6 +362,8 @@ SELECT * FROM exact('SELECT sum(greatest(price, k, nothing, 20.5)), max(least(no
 SELECT * FROM exact('SELECT count(*) FROM facts WHERE price > 9.9 * (SELECT avg(price) / 3 FROM facts)');
 SELECT o, x.* FROM unnest(ARRAY['k DESC', 'k', 'f.price * small DESC', 'day', '1 / (id - 2000)', 'f.word']) o,
 	exact(format('SELECT id, v FROM facts f LEFT JOIN dims USING (k) ORDER BY %s, id LIMIT 5 OFFSET 2', o)) x;
+SELECT o, x.* FROM unnest(ARRAY['2 DESC, 3, 1', '3 DESC NULLS LAST, 4, 5 DESC, 1', '6 NULLS FIRST, 2, 1 DESC']) o,
+	exact(format('SELECT id, k, word, padded::text, sum(price), min((id - 99) / 4::float8) FROM facts GROUP BY 1, 2, 3, 4 ORDER BY %s', o)) x;
 SELECT * FROM exact('SELECT id, 1 / (id - 2001) FROM facts JOIN dims USING (k) ORDER BY id LIMIT 1');
 
 --
@@ -660,6 +669,7 @@ SELECT c, x.* FROM unnest(ARRAY[
 	'f.id = (SELECT min(id) FROM facts WHERE word = f.word AND small = f.small AND day > date ''2000-01-01'' + interval ''1 month'')',
 	'f.id > (SELECT sum(v) FROM dims WHERE padded = f.padded) AND f.id < (SELECT max(id) FROM facts WHERE code = f.code)',
 	'f.id < (SELECT sum(g.id) FROM facts g JOIN dims d USING (k) WHERE d.price = f.price)',
+	'f.small < 2 AND f.word <> ''w1'' AND f.price < (SELECT avg(price) FROM facts WHERE code = f.code AND k = f.k)',
 	'f.k IN (SELECT k FROM dims d WHERE v < (SELECT avg(small) FROM facts WHERE k = d.k))']) c,
 	exact(format('SELECT f.id FROM facts f WHERE f.id %% 7 = 1 AND %s', c)) x;
 SELECT * FROM exact($$SELECT d.k, e.k FROM dims d FULL JOIN dims e ON d.k = e.v

@@ -128,7 +128,7 @@
 #define hp_group_clause(root) ((root)->parse->groupClause)
 #endif
 
-/* From 18, what is above a GROUP BY refers to the range table's last entry. */
+/* From 18, what is above a GROUP BY refers to an RTE_GROUP. */
 #if PG_VERSION_NUM >= 180000
 #define hp_with_group_exprs(query, node)                                       \
 	flatten_group_exprs(NULL, query, (Node *) (node))
@@ -146,6 +146,16 @@
 	((to)->rteperminfos = (from)->rteperminfos, (from)->rteperminfos = NIL)
 #else
 #define hp_hand_over_range_table(from, to) ((void) 0)
+#endif
+
+/* For a copy of a query's table, which is the only one of another. */
+#if PG_VERSION_NUM >= 160000
+#define hp_copy_permissions(from, rte, to)                                     \
+	((to)->rteperminfos = list_make1(                                          \
+		 copyObject(getRTEPermissionInfo((from)->rteperminfos, rte))),         \
+	 (rte)->perminfoindex = 1)
+#else
+#define hp_copy_permissions(from, rte, to) ((void) 0)
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -283,13 +283,22 @@ sum_values(const Aggregate *self, bool is_average)
 int
 hp_spread_of(const Aggref *aggregate)
 {
+	static const struct
+	{
+		const char *name;
+		int flags;
+	} spreads[] = {{"var_pop", 0},
+				   {"var_samp", HP_SPREAD_OF_SAMPLE},
+				   {"variance", HP_SPREAD_OF_SAMPLE},
+				   {"stddev_pop", HP_SPREAD_ROOT},
+				   {"stddev_samp", HP_SPREAD_ROOT | HP_SPREAD_OF_SAMPLE},
+				   {"stddev", HP_SPREAD_ROOT | HP_SPREAD_OF_SAMPLE}};
 	const char *name = get_func_name(aggregate->aggfnoid);
-	bool is_root = strncmp(name, "stddev", strlen("stddev")) == 0;
 
-	if (!is_root && strncmp(name, "var", strlen("var")) != 0)
-		return 0;
-	return HP_SPREAD | (is_root ? HP_SPREAD_ROOT : 0) |
-		   (strstr(name, "_pop") ? 0 : HP_SPREAD_OF_SAMPLE);
+	for (int i = 0; is_simple(aggregate) && i < lengthof(spreads); i++)
+		if (strcmp(name, spreads[i].name) == 0)
+			return HP_SPREAD | spreads[i].flags;
+	return 0;
 }
 
 /* Sums of floats would cancel each other, where PostgreSQL's method does not.

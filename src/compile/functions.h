@@ -97,6 +97,9 @@ extern bool hp_is_deterministic(Oid collation);
  */
 extern HpValue *hp_tabulate(const HpFunctionCall *call);
 
+/* For each listed text, how many are less. */
+extern int64 *hp_ranks_of_texts(const HpValue *listed, Oid collation);
+
 /* The same value, with its list in order.  NULL if any two texts are equal. */
 extern HpValue *hp_rank_texts(HpCompiler *c, const HpValue *listed,
 							  Oid collation);

@@ -260,17 +260,15 @@ compare_collated(const void *left, const void *right, void *order)
 							   **(Datum *const *) right, false, order);
 }
 
-HpValue *
-hp_rank_texts(HpCompiler *c, const HpValue *listed, Oid collation)
+int64 *
+hp_ranks_of_texts(const HpValue *listed, Oid collation)
 {
 	int count = listed->list->count;
 	Datum **sorted = palloc(count * sizeof(Datum *));
-	Datum *texts = palloc(count * sizeof(Datum));
 	int64 *ranks = palloc(count * sizeof(int64));
 	SortSupportData order = {CurrentMemoryContext, collation};
+	int64 rank = 0;
 
-	if (listed->type == BYTEAOID || !OidIsValid(collation))
-		return NULL;
 	PrepareSortSupportFromOrderingOp(
 		lookup_type_cache(listed->type, TYPECACHE_LT_OPR)->lt_opr, &order);
 	for (int i = 0; i < count; i++)
@@ -279,10 +277,28 @@ hp_rank_texts(HpCompiler *c, const HpValue *listed, Oid collation)
 
 	for (int i = 0; i < count; i++)
 	{
-		if (i > 0 && compare_collated(&sorted[i - 1], &sorted[i], &order) == 0)
+		if (i > 0 && compare_collated(&sorted[i - 1], &sorted[i], &order) != 0)
+			rank = i;
+		ranks[sorted[i] - listed->list->texts] = rank;
+	}
+	return ranks;
+}
+
+HpValue *
+hp_rank_texts(HpCompiler *c, const HpValue *listed, Oid collation)
+{
+	int count = listed->list->count;
+	Datum *texts = palloc0(count * sizeof(Datum));
+	int64 *ranks;
+
+	if (listed->type == BYTEAOID || !OidIsValid(collation))
+		return NULL;
+	ranks = hp_ranks_of_texts(listed, collation);
+	for (int i = 0; i < count; i++)
+	{
+		if (texts[ranks[i]] != 0)
 			return NULL;
-		texts[i] = *sorted[i];
-		ranks[sorted[i] - listed->list->texts] = i;
+		texts[ranks[i]] = listed->list->texts[i];
 	}
 	return hp_listed_value(
 		c, listed->type,

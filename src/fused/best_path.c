@@ -151,6 +151,11 @@ hp_plan_best(PlannerInfo *root, RelOptInfo *input, RelOptInfo *ordered)
 		(column = find_key(root, target, order, key)) == 0)
 		return;
 
+	/* Some versions take a key for constant though a grouping set lacks it. */
+	if (root->parse->groupingSets != NIL &&
+		list_length(root->sort_pathkeys) < list_length(root->parse->sortClause))
+		return;
+
 	/* Nothing is known of the ties among aggregates. */
 	if (!IS_UPPER_REL(input))
 		kept += fused->path.rows / estimate_num_groups(root, list_make1(key),

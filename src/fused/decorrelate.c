@@ -11,15 +11,19 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
+#include "parser/parse_relation.h"
+#include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "fused/path.h"
 #include "fused/rewrite.h"
 
@@ -135,16 +139,97 @@ group_by_correlation(Query *subquery, Index relid)
 	return joining;
 }
 
+/* Those of a query's conditions that only one of its tables has to meet. */
+static List *
+conditions_on_table(const Query *query, int relid)
+{
+	List *own = NIL;
+	ListCell *cell;
+
+	foreach(cell, make_ands_implicit((Expr *) query->jointree->quals))
+	{
+		List *columns = pull_vars_of_level(lfirst(cell), 0);
+		bool is_own = columns != NIL && !checkExprHasSubLink(lfirst(cell)) &&
+					  !contain_mutable_functions(lfirst(cell));
+
+		for (int i = 0; i < list_length(columns); i++)
+			is_own &= list_nth_node(Var, columns, i)->varno == relid &&
+					  is_column(list_nth(columns, i), 0);
+		if (is_own &&
+			!hp_may_fail(eval_const_expressions(NULL, lfirst(cell)), NIL))
+			own = lappend(own, lfirst(cell));
+	}
+	return own;
+}
+
+static bool
+is_listed_in_from(const Query *query, int relid)
+{
+	ListCell *cell;
+
+	foreach(cell, query->jointree->fromlist)
+		if (IsA(lfirst(cell), RangeTblRef) &&
+			((RangeTblRef *) lfirst(cell))->rtindex == relid)
+			return true;
+	return false;
+}
+
+/*
+ * If the outer column's table has conditions, few groups may be asked for.  So
+ * the subquery gets an EXISTS on a copy of that table.
+ */
+static void
+limit_groups(const Query *query, Query *subquery, int relid, OpExpr *joining)
+{
+	List *columns = pull_vars_of_level((Node *) joining, 0);
+	int side = linitial_node(Var, columns)->varno != relid;
+	int table = list_nth_node(Var, columns, !side)->varno;
+	RangeTblEntry *rte = copyObject(rt_fetch(table, query->rtable));
+	List *conditions = conditions_on_table(query, table);
+	RangeTblRef *reference = makeNode(RangeTblRef);
+	Query *wanted = makeNode(Query);
+	SubLink *exists = makeNode(SubLink);
+	OpExpr *equality = copyObject(joining);
+	Node *key;
+
+	if (conditions == NIL || !is_listed_in_from(query, table) ||
+		rte->rtekind != RTE_RELATION || rte->relkind == RELKIND_FOREIGN_TABLE ||
+		rte->securityQuals != NIL || rte->tablesample != NULL)
+		return;
+	key = (Node *) copyObject(
+		list_nth_node(TargetEntry, subquery->targetList,
+					  list_nth_node(Var, columns, side)->varattno - 1)
+			->expr);
+	IncrementVarSublevelsUp(key, 1, 0);
+	lfirst(list_nth_cell(equality->args, side)) = key;
+	conditions = lappend(copyObject(conditions), equality);
+	ChangeVarNodes((Node *) conditions, table, 1, 0);
+
+	reference->rtindex = 1;
+	wanted->commandType = CMD_SELECT;
+	wanted->rtable = list_make1(rte);
+	hp_copy_permissions(query, rte, wanted);
+	wanted->jointree = makeFromExpr(list_make1(reference),
+									(Node *) make_ands_explicit(conditions));
+	exists->subLinkType = EXISTS_SUBLINK;
+	exists->subselect = (Node *) wanted;
+	subquery->hasSubLinks = true;
+	subquery->jointree->quals =
+		make_and_qual(subquery->jointree->quals, (Node *) exists);
+}
+
 /* The subquery that a condition might be able to join with, or NULL. */
 static Node **
-find_subquery(const Query *query, Node **condition)
+find_subquery(Query *query, Node **condition)
 {
 	Node **place = find_deciding(condition, T_SubLink);
 	const SubLink *link = place ? (SubLink *) *place : NULL;
 
 	return link != NULL && link->subLinkType == EXPR_SUBLINK &&
 				   is_lone_aggregate(castNode(Query, link->subselect), query) &&
-				   hp_reads_cached_table(castNode(Query, link->subselect)) ?
+				   hp_reads_cached_table(query->cteList ?
+											 query :
+											 castNode(Query, link->subselect)) ?
 			   place :
 			   NULL;
 }
@@ -171,6 +256,7 @@ join_with_subquery(Query *query, Node *original)
 												  subquery->jointree)),
 					NIL))
 		return list_make1(original);
+	limit_groups(query, subquery, (int) relid, linitial(joining));
 	hp_add_to_from_list(query, subquery);
 	return joining;
 }

@@ -163,8 +163,9 @@ next_result_row(HpFusedState *self, TupleTableSlot *slot)
 
 	if (result->next == result->rows)
 		return NULL;
-	row = (int64_t *) result->memory +
-		  result->next++ * hp_row_words(&result->layout);
+	row = hp_result_row(result, result->order ? result->order[result->next] :
+												result->next);
+	result->next++;
 
 	caller = MemoryContextSwitchTo(
 		self->css.ss.ps.ps_ExprContext->ecxt_per_tuple_memory);

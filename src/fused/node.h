@@ -59,8 +59,15 @@ typedef struct HpFusedResult
 	HpStageHeader layout;
 	List *columns; /* of HpValue */
 	uint64 rows;
+	uint32 *order; /* in which to return them, or NULL */
 	uint64 next;
 } HpFusedResult;
+
+static inline const int64_t *
+hp_result_row(const HpFusedResult *result, uint64 number)
+{
+	return (int64_t *) result->memory + number * hp_row_words(&result->layout);
+}
 
 typedef struct HpFusedState
 {
@@ -112,6 +119,9 @@ extern List *hp_stock_scans(const HpFusedState *node);
  * Compile and run the program.  NULL on failure, with the reason in the node.
  */
 extern HpFusedResult *hp_run_fused(HpFusedState *top);
+
+/* The rows' numbers in the order of a Sort above the node, or NULL. */
+extern uint32 *hp_presort(const HpFusedState *top, const HpFusedResult *result);
 
 extern void hp_explain_fused(CustomScanState *css, List *ancestors,
 							 struct ExplainState *es);

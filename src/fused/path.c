@@ -60,7 +60,8 @@ hp_is_run_repeatedly(const PlannerInfo *root)
 /*
  * PostgreSQL plans an EXISTS to be run for each row, and to be hashed once.  It
  * may take two runs for all that there will be, and so needs the first to look
- * as dear as it is with stock nodes.
+ * as dear as it is with stock nodes.  Nothing else wants one row without a
+ * LIMIT.
  */
 static bool
 is_exists_for_each_row(const PlannerInfo *root)

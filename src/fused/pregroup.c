@@ -69,7 +69,33 @@ has_one_form(const Node *value)
 									 ObjectIdGetDatum(entry->btree_opintype))));
 }
 
-/* A part that CASE or OR guards might fail, so there only columns are taken. */
+/* The planner may inline a function as a CASE, or fold a call to NULL. */
+static bool
+evaluates_arguments(Oid function, List *arguments)
+{
+	ListCell *cell;
+
+	foreach(cell, arguments)
+		if (IsA(lfirst(cell), Const) ? lfirst_node(Const, cell)->constisnull :
+									   !contain_var_clause(lfirst(cell)))
+			return false;
+	return function < FirstGenbkiObjectId || func_strict(function);
+}
+
+static bool
+evaluates_children(const Node *node)
+{
+	const FuncExpr *call = (const FuncExpr *) node;
+	const OpExpr *op = (const OpExpr *) node;
+
+	if (IsA(node, FuncExpr))
+		return evaluates_arguments(call->funcid, call->args);
+	if (IsA(node, OpExpr))
+		return evaluates_arguments(get_opcode(op->opno), op->args);
+	return IsA(node, List) || IsA(node, RelabelType) || IsA(node, CoerceViaIO);
+}
+
+/* What may not be evaluated might fail, so of that only columns are taken. */
 static bool
 add_parts(Node *node, Split *self)
 {
@@ -78,8 +104,7 @@ add_parts(Node *node, Split *self)
 	if (IsA(node, Var) ||
 		(!IsA(node, List) && has_one_form(node) && can_compute(node)))
 		self->parts = list_append_unique(self->parts, node);
-	else if (IsA(node, List) || IsA(node, FuncExpr) || IsA(node, OpExpr) ||
-			 IsA(node, RelabelType) || IsA(node, CoerceViaIO))
+	else if (evaluates_children(node))
 		expression_tree_walker(node, add_parts, self);
 	else
 		self->parts =
@@ -162,7 +187,11 @@ combine(Split *self, Aggref *aggregate)
 	Node *raw = NULL;
 	Node *result;
 
-	if (strcmp(name, "avg") == 0 && aggregate->aggtype == NUMERICOID)
+	if (aggregate->aggfnoid >= FirstGenbkiObjectId ||
+		aggregate->agglevelsup > 0 || aggregate->aggdistinct != NIL ||
+		aggregate->aggorder != NIL)
+		raw = NULL;
+	else if (strcmp(name, "avg") == 0 && aggregate->aggtype == NUMERICOID)
 		raw = (Node *) makeA_Expr(AEXPR_OP, SystemFuncName("/"),
 								  raw_total(self, "sum", aggregate),
 								  raw_total(self, "count", aggregate), -1);
@@ -171,10 +200,7 @@ combine(Split *self, Aggref *aggregate)
 		raw = raw_call(adds ? "sum" : name,
 					   output_of_inner(self, (Node *) aggregate));
 
-	self->has_failed |= raw == NULL || aggregate->agglevelsup > 0 ||
-						aggregate->aggfnoid >= FirstGenbkiObjectId ||
-						aggregate->aggdistinct != NIL ||
-						aggregate->aggorder != NIL;
+	self->has_failed |= raw == NULL;
 	if (self->has_failed)
 		return (Node *) aggregate;
 	result = analyze(raw);
@@ -203,8 +229,10 @@ has_key_to_split(Query *query)
 {
 	ListCell *cell;
 
-	if (query->groupClause == NIL || query->groupingSets != NIL ||
-		query->hasTargetSRFs || query->hasModifyingCTE)
+	/* Without an aggregate, an EXISTS would not compute its keys. */
+	if (!query->hasAggs || query->groupClause == NIL ||
+		query->groupingSets != NIL || query->hasTargetSRFs ||
+		query->hasModifyingCTE)
 		return false;
 	foreach(cell, get_sortgrouplist_exprs(
 					  query->groupClause,
@@ -222,7 +250,7 @@ begin_inner(const Query *query)
 
 	inner->commandType = CMD_SELECT;
 	inner->canSetTag = true;
-	inner->hasAggs = query->hasAggs;
+	inner->hasAggs = true;
 	inner->hasSubLinks = query->hasSubLinks;
 	inner->hasRecursive = query->hasRecursive;
 	inner->hasRowSecurity = query->hasRowSecurity;

@@ -52,7 +52,6 @@ on_any_level(Query *query, bool (*function)(Query *query))
 	return visit.was_true;
 }
 
-/* A WITH query is taken for one, since its rows are in memory too. */
 static bool
 names_cached_table(Query *query)
 {
@@ -63,8 +62,6 @@ names_cached_table(Query *query)
 		const RangeTblEntry *rte = lfirst(cell);
 		List *tables;
 
-		if (rte->rtekind == RTE_CTE)
-			return true;
 		if (rte->rtekind != RTE_RELATION)
 			continue;
 		tables = rte->inh ?

@@ -190,7 +190,9 @@ hp_run_fused(HpFusedState *top)
 	}
 	hp_link_close(link);
 
-	if (result == NULL)
+	if (result != NULL)
+		result->order = hp_presort(top, result);
+	else
 		top->reason =
 			MemoryContextStrdup(node->state->es_query_cxt,
 								c->refusal ? c->refusal : link->reason.text);
