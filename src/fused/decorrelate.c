@@ -220,16 +220,13 @@ limit_groups(const Query *query, Query *subquery, int relid, OpExpr *joining)
 
 /* The subquery that a condition might be able to join with, or NULL. */
 static Node **
-find_subquery(Query *query, Node **condition)
+find_subquery(const Query *query, Node **condition)
 {
 	Node **place = find_deciding(condition, T_SubLink);
 	const SubLink *link = place ? (SubLink *) *place : NULL;
 
 	return link != NULL && link->subLinkType == EXPR_SUBLINK &&
-				   is_lone_aggregate(castNode(Query, link->subselect), query) &&
-				   hp_reads_cached_table(query->cteList ?
-											 query :
-											 castNode(Query, link->subselect)) ?
+				   is_lone_aggregate(castNode(Query, link->subselect), query) ?
 			   place :
 			   NULL;
 }

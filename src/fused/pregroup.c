@@ -238,7 +238,7 @@ has_key_to_split(Query *query)
 					  query->groupClause,
 					  (List *) hp_with_group_exprs(query, query->targetList)))
 		if (!IsA(lfirst(cell), Var) && !can_compute(lfirst(cell)))
-			return hp_reads_cached_table(query);
+			return true;
 	return false;
 }
 

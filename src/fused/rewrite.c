@@ -6,16 +6,12 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_inherits.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_clause.h"
 #include "parser/parse_oper.h"
 #include "parser/parse_relation.h"
 
-#include "cache/table.h"
-#include "cache/use.h"
-#include "cache/wishes.h"
 #include "fused/path.h"
 #include "fused/rewrite.h"
 #include "settings.h"
@@ -50,38 +46,6 @@ on_any_level(Query *query, bool (*function)(Query *query))
 
 	visit_queries((Node *) query, &visit);
 	return visit.was_true;
-}
-
-static bool
-names_cached_table(Query *query)
-{
-	ListCell *cell;
-
-	foreach(cell, query->rtable)
-	{
-		const RangeTblEntry *rte = lfirst(cell);
-		List *tables;
-
-		if (rte->rtekind != RTE_RELATION)
-			continue;
-		tables = rte->inh ?
-					 find_all_inheritors(rte->relid, rte->rellockmode, NULL) :
-					 list_make1_oid(rte->relid);
-		for (int i = 0; i < list_length(tables); i++)
-			for (HpLocation location = 0; location < HP_NUM_LOCATIONS;
-				 location++)
-				if (hp_may_use(location) &&
-					hp_wished_columns(
-						hp_table_name(list_nth_oid(tables, i), location)))
-					return true;
-	}
-	return false;
-}
-
-bool
-hp_reads_cached_table(Query *query)
-{
-	return on_any_level(query, names_cached_table);
 }
 
 int
@@ -123,8 +87,7 @@ hp_plan_all_ways(planner_hook_type plan, Query *query, const char *text,
 		hp_enable_join == HP_JOIN_FORCE && hp_enable_agg == HP_JOIN_FORCE;
 	PlannedStmt *best = NULL;
 
-	if (hp_enable_agg == HP_JOIN_OFF || !hp_wishes_exist() ||
-		hp_fusion_obstacle() != NULL)
+	if (hp_enable_agg == HP_JOIN_OFF || hp_fusion_obstacle() != NULL)
 		return plan(query, text, options, parameters);
 
 	/* The planner changes what it is given, so it gets copies. */

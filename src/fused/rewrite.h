@@ -25,9 +25,6 @@ extern PlannedStmt *hp_plan_all_ways(planner_hook_type plan, Query *query,
 									 const char *text, int options,
 									 ParamListInfo parameters);
 
-/* Through its views and subqueries too. */
-extern bool hp_reads_cached_table(Query *query);
-
 /* Returns its number in the range table. */
 extern int hp_add_to_from_list(Query *query, Query *subquery);
 

@@ -44,7 +44,6 @@ make_distinct(Query *operand, const SetOperationStmt *operation)
 	ListCell *cell;
 
 	if (!returns_plain_rows(operand) || is_recursive_term(operand) ||
-		!hp_reads_cached_table(operand) ||
 		list_length(operand->targetList) != list_length(operation->colTypes))
 		return false;
 	foreach(cell, operand->targetList)
