@@ -21,6 +21,7 @@
 #include "compile/functions.h"
 #include "compile/grouping_sets.h"
 #include "fused/path.h"
+#include "planner/paths.h"
 #include "settings.h"
 
 /* In ns: for a row, for each word that it goes into, and for a group. */
@@ -30,6 +31,8 @@
 
 /* Of a group in a hash table, besides its words. */
 #define GROUP_BYTES 32
+
+#define LOOK_UP_OVERCHARGE 1.5
 
 typedef struct Grouping
 {
@@ -299,10 +302,20 @@ drop_stock_groupings(RelOptInfo *grouped, const Path *ours)
 {
 	ListCell *cell;
 
-	hp_drop_paths_on_program(grouped, ours);
+	hp_drop_paths_on_our_rows(grouped, ours);
 	foreach(cell, grouped->pathlist)
 		if (ours->startup_cost < ((Path *) lfirst(cell))->startup_cost)
 			grouped->pathlist = foreach_delete_current(grouped->pathlist, cell);
+}
+
+/* Look-ups in pages that are in memory take less time than they cost. */
+static bool
+would_displace_look_ups(const RelOptInfo *grouped, const Path *ours)
+{
+	Path *cheapest = linitial(grouped->pathlist);
+
+	return cheapest->total_cost < LOOK_UP_OVERCHARGE * ours->total_cost &&
+		   hp_path_has_look_ups(cheapest);
 }
 
 static void
@@ -340,6 +353,14 @@ plan_grouping(Grouping *self)
 					 options, supply);
 	hp_path_expressions(path) = self->having;
 	finish_path(self, &path->path);
+	if (!is_forced && supply.is_fused && !supply.has_cached &&
+		would_displace_look_ups(self->rel, &path->path))
+	{
+		hp_note(self->rel)->supply.path = NULL;
+		hp_decline_rel(self->rel,
+					   "index look-ups do as well, and no table is cached");
+		return;
+	}
 	if (supply.is_fused &&
 		hp_result_fits(&hp_note(self->rel)->supply, path->path.rows))
 		drop_stock_groupings(self->rel, &path->path);

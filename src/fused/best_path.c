@@ -168,6 +168,6 @@ hp_plan_best(PlannerInfo *root, RelOptInfo *input, RelOptInfo *ordered)
 	path =
 		sort_best(root, ordered, supply,
 				  copy_with_best(fused, target, order, column, wanted), kept);
-	hp_drop_paths_on_program(ordered, path);
+	hp_drop_paths_on_our_rows(ordered, path);
 	add_path(ordered, path);
 }

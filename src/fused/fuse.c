@@ -308,11 +308,12 @@ fuse_join(HpFusion *fusion, const HpFusedState *owner, PlanState *node)
 	ListCell *cell;
 
 	freshen(innerPlanState(node));
-	set_side(self, built, fuse_child(fusion, owner, built, expressions, NULL));
+	freshen(list_nth(owner->css.custom_ps, built));
 	if (!skips_rows && c->refusal == NULL && !hp_step_keeps_unmatched(kind))
 		fusion->inputs.skips_rows =
 			hp_is_found_empty(list_nth(owner->css.custom_ps, built),
 							  list_nth(owner->css.custom_ps, !built));
+	set_side(self, built, fuse_child(fusion, owner, built, expressions, NULL));
 	set_side(self, !built,
 			 fuse_child(fusion, owner, !built, expressions, NULL));
 	fusion->inputs.skips_rows = skips_rows;

@@ -293,6 +293,11 @@ hp_input_column(HpCompiler *c, HpFusedInput *input, AttrNumber attnum)
 	{
 		if (input->attnums[i] != attnum)
 			continue;
+
+		/* With no list, what needs one would be refused. */
+		if (input->rows == 0 && hp_is_text_type(input->types[i]))
+			return hp_listed_value(c, input->types[i], hp_constant(c, 0),
+								   &(Datum){CStringGetTextDatum("")}, 1);
 		if (input->values[i] == NULL)
 			input->values[i] = hp_column_value(
 				c, input->types[i], i, &input->surveys[i], input->lists[i]);

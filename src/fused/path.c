@@ -16,10 +16,13 @@
 #include "compat.h"
 #include "fused/path.h"
 #include "fused/rewrite.h"
+#include "planner/paths.h"
 #include "settings.h"
 
 /* For each tuple of an input, besides its columns. */
 #define TUPLE_NS 20.0
+
+#define NEARLY 1.05
 
 static planner_hook_type previous_planner_hook;
 static set_rel_pathlist_hook_type previous_rel_hook;
@@ -202,42 +205,28 @@ hp_result_fits(const HpSupply *supply, double rows)
 		   (double) hp_work_mem_bytes();
 }
 
-/* Does it only sort and group what a program returns? */
+/* Does it only sort and group what a node of ours returns? */
 static bool
-is_on_program(const Path *path)
+is_on_our_rows(Path *path)
 {
-	switch (nodeTag(path))
-	{
-		case T_AggPath:
-			return is_on_program(((const AggPath *) path)->subpath);
-		case T_GroupPath:
-			return is_on_program(((const GroupPath *) path)->subpath);
-		case T_GroupingSetsPath:
-			return is_on_program(((const GroupingSetsPath *) path)->subpath);
-		case T_UpperUniquePath:
-			return is_on_program(((const UpperUniquePath *) path)->subpath);
-		case T_SortPath:
-			return is_on_program(((const SortPath *) path)->subpath);
-		case T_ProjectionPath:
-			return is_on_program(((const ProjectionPath *) path)->subpath);
-		default:
-			return hp_is_fused_path(path);
-	}
+	while (!hp_is_our_path(path) && list_length(hp_path_inputs(path)) == 1)
+		path = linitial(hp_path_inputs(path));
+	return hp_is_our_path(path);
 }
 
 /*
- * Such a path can cost as little as ours only if the rows are few, and then
- * neither gains anything.  If they prove to be many, it is far slower.
+ * Such a path costs about as little as ours if the rows are few, or if reading
+ * pages is most of both costs.  It is then no faster, and may be far slower.
  */
 void
-hp_drop_paths_on_program(RelOptInfo *rel, const Path *ours)
+hp_drop_paths_on_our_rows(RelOptInfo *rel, const Path *ours)
 {
 	ListCell *cell;
 
 	foreach(cell, rel->pathlist)
-		if (is_on_program(lfirst(cell)) &&
+		if (is_on_our_rows(lfirst(cell)) &&
 			ours->total_cost <
-				((Path *) lfirst(cell))->total_cost + hp_input_cost())
+				NEARLY * ((Path *) lfirst(cell))->total_cost + hp_input_cost())
 			rel->pathlist = foreach_delete_current(rel->pathlist, cell);
 }
 

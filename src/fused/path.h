@@ -76,8 +76,8 @@ extern CustomPath *hp_note_path(HpFusedKind kind, Path *stock,
 /* Is there memory for so many rows of its path? */
 extern bool hp_result_fits(const HpSupply *supply, double rows);
 
-/* Drop those that only sort and group a program's rows, and gain nothing. */
-extern void hp_drop_paths_on_program(RelOptInfo *rel, const Path *ours);
+/* Drop those that only sort and group our nodes' rows, and gain nothing. */
+extern void hp_drop_paths_on_our_rows(RelOptInfo *rel, const Path *ours);
 
 /* Offer the relation's noted path, or if it is forced, leave it no other. */
 extern void hp_offer_path(RelOptInfo *rel, bool is_forced);

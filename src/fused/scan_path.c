@@ -42,6 +42,9 @@
 /* Fused joins double the time to plan, so past this they need cached tables. */
 #define MAX_UNCACHED_TABLES 8
 
+/* A query whose tables have fewer is not worth the planning. */
+#define LEAST_PAGES 10
+
 #define NOT_CACHED                                                             \
 	"its columns are not cached for this hashpart.engine: see hashpart_cache()"
 
@@ -304,6 +307,9 @@ is_worth_planning(const PlannerInfo *root, const RelOptInfo *rel)
 		return false;
 	if (hp_enable_agg == HP_JOIN_FORCE || hp_enable_join == HP_JOIN_FORCE)
 		return true;
+
+	if (root->total_table_pages < LEAST_PAGES && root->parent_root == NULL)
+		return false;
 
 	/* A look-up in one table is not slowed down by planning. */
 	foreach(cell, rel->pathlist)

@@ -23,6 +23,7 @@
 #include "compat.h"
 #include "fused/path.h"
 #include "join/plan.h"
+#include "planner/paths.h"
 #include "planner/steps.h"
 #include "settings.h"
 
@@ -199,76 +200,16 @@ add_step(List *steps, PlannerInfo *root, const char *kind, const Path *path,
 	return lappend(steps, step);
 }
 
-#define ONE_INPUT(type)                                                        \
-	case T_##type:                                                             \
-		return list_make1(((type *) path)->subpath)
-
-static List *
-inputs_of(Path *path)
-{
-	switch (nodeTag(path))
-	{
-		ONE_INPUT(AggPath);
-		ONE_INPUT(GatherMergePath);
-		ONE_INPUT(GatherPath);
-		ONE_INPUT(GroupingSetsPath);
-		ONE_INPUT(GroupPath);
-		ONE_INPUT(LimitPath);
-		ONE_INPUT(LockRowsPath);
-		ONE_INPUT(MaterialPath);
-		ONE_INPUT(MemoizePath);
-		ONE_INPUT(ModifyTablePath);
-		ONE_INPUT(ProjectionPath);
-		ONE_INPUT(ProjectSetPath);
-		ONE_INPUT(SortPath);
-		ONE_INPUT(SubqueryScanPath);
-		ONE_INPUT(UniquePath);
-		ONE_INPUT(UpperUniquePath);
-		ONE_INPUT(WindowAggPath);
-		case T_IncrementalSortPath:
-			return list_make1(((SortPath *) path)->subpath);
-		case T_SetOpPath:
-			return hp_set_operation_inputs((SetOpPath *) path);
-		case T_RecursiveUnionPath:
-			return list_make2(((RecursiveUnionPath *) path)->leftpath,
-							  ((RecursiveUnionPath *) path)->rightpath);
-		case T_HashPath:
-		case T_MergePath:
-		case T_NestPath:
-			return list_make2(((JoinPath *) path)->outerjoinpath,
-							  ((JoinPath *) path)->innerjoinpath);
-		case T_AppendPath:
-			return ((AppendPath *) path)->subpaths;
-		case T_MergeAppendPath:
-			return ((MergeAppendPath *) path)->subpaths;
-		case T_CustomPath:
-			return hp_is_fused_path(path) ?
-					   inputs_of(
-						   linitial(((CustomPath *) path)->custom_paths)) :
-					   ((CustomPath *) path)->custom_paths;
-		default:
-			return NIL;
-	}
-}
-
-static bool
-is_ours(const Path *path)
-{
-	return hp_is_fused_path(path) ||
-		   (IsA(path, CustomPath) &&
-			((const CustomPath *) path)->methods == &hp_join_path_methods);
-}
-
 static bool
 has_ours(Path *path)
 {
 	ListCell *cell;
 
 	check_stack_depth();
-	foreach(cell, inputs_of(path))
+	foreach(cell, hp_path_inputs(path))
 		if (has_ours(lfirst(cell)))
 			return true;
-	return is_ours(path);
+	return hp_is_our_path(path);
 }
 
 /* One step stands for a table's partitions, unless some of them are taken. */
@@ -278,8 +219,8 @@ is_scan(Path *path)
 	if (!IS_SIMPLE_REL(path->parent) || path->parent->rtekind != RTE_RELATION)
 		return false;
 	if (IsA(path, AppendPath) || IsA(path, MergeAppendPath))
-		return inputs_of(path) != NIL && !has_ours(path);
-	return is_ours(path) || inputs_of(path) == NIL;
+		return hp_path_inputs(path) != NIL && !has_ours(path);
+	return hp_is_our_path(path) || hp_path_inputs(path) == NIL;
 }
 
 /* One that is done in two parts counts once. */
@@ -303,8 +244,8 @@ add_steps(List *steps, PlannerInfo *root, Path *path)
 	check_stack_depth();
 	if (is_scan(path))
 		return add_step(steps, root, "Scan", path,
-						is_ours(path) ? NULL : why_not_scanned(path));
-	if (is_ours(path))
+						hp_is_our_path(path) ? NULL : why_not_scanned(path));
+	if (hp_is_our_path(path))
 		steps = add_step(steps, root,
 						 IS_JOIN_REL(path->parent) ? "Join" : "Aggregate", path,
 						 NULL);
@@ -318,7 +259,7 @@ add_steps(List *steps, PlannerInfo *root, Path *path)
 		foreach(cell, ((MinMaxAggPath *) path)->mmaggregates)
 			steps = add_steps(steps, lfirst_node(MinMaxAggInfo, cell)->subroot,
 							  lfirst_node(MinMaxAggInfo, cell)->path);
-	foreach(cell, inputs_of(path))
+	foreach(cell, hp_path_inputs(path))
 		steps = add_steps(
 			steps, IsA(path, SubqueryScanPath) ? path->parent->subroot : root,
 			lfirst(cell));
