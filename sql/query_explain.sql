@@ -59,7 +59,9 @@ SELECT steps('SELECT count(*) FROM facts WHERE sin(v) > 0');
 SELECT steps('SELECT k, count(DISTINCT v) FROM "Not cached" GROUP BY ROLLUP (k)');
 SELECT steps('SELECT FROM facts a JOIN facts b ON a.k < b.k');
 SELECT steps('UPDATE tiny a SET k = 2 FROM tiny b WHERE a.k = b.k');
+SET enable_sort = off;
 SELECT steps('SELECT count(*) FROM "Not cached" GROUP BY k UNION SELECT 1');
+RESET enable_sort;
 SELECT k FROM tiny;
 
 -- Shapes of plans: subqueries, subplans, set operations and partitions

@@ -4,12 +4,13 @@
  *
  * A Sort that finds its rows in order compares each only once.  While they are
  * words, that order is far cheaper to make.  It is only a favour to the Sort,
- *so no answer depends on it.
+ * so no answer depends on it.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/memutils.h"
 #include "utils/typcache.h"
 
 #include "compile/functions.h"

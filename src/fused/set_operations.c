@@ -65,20 +65,25 @@ make_distinct(Query *operand, const SetOperationStmt *operation)
 }
 
 static bool
-rewrite_operand(Query *query, Node *node, const SetOperationStmt *parent)
+rewrite_operation(Query *query, const SetOperationStmt *operation)
 {
-	const SetOperationStmt *operation = (SetOperationStmt *) node;
-	bool has_changed;
+	Node *operands[] = {operation->larg, operation->rarg};
+	bool has_changed = false;
 
 	check_stack_depth();
-	if (IsA(node, RangeTblRef))
-		return !parent->all &&
-			   make_distinct(
-				   rt_fetch(((RangeTblRef *) node)->rtindex, query->rtable)
-					   ->subquery,
-				   parent);
-	has_changed = rewrite_operand(query, operation->larg, operation);
-	return rewrite_operand(query, operation->rarg, operation) || has_changed;
+	for (size_t i = 0; i < lengthof(operands); i++)
+	{
+		if (IsA(operands[i], SetOperationStmt))
+			has_changed |=
+				rewrite_operation(query, (SetOperationStmt *) operands[i]);
+		else if (!operation->all)
+			has_changed |= make_distinct(
+				rt_fetch(castNode(RangeTblRef, operands[i])->rtindex,
+						 query->rtable)
+					->subquery,
+				operation);
+	}
+	return has_changed;
 }
 
 static bool
@@ -92,7 +97,7 @@ static bool
 rewrite_operands(Query *query)
 {
 	return has_set_operation(query) &&
-		   rewrite_operand(query, query->setOperations, NULL);
+		   rewrite_operation(query, (SetOperationStmt *) query->setOperations);
 }
 
 const HpRewrite hp_distinct_operands = {has_set_operation, rewrite_operands,

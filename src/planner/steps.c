@@ -169,6 +169,9 @@ name_step(PlannerInfo *root, const char *kind, Relids relids)
 
 	initStringInfo(&name);
 	appendStringInfoString(&name, kind);
+	/* The operands of a set operation have no names. */
+	if (root->parse->setOperations != NULL)
+		return name.data;
 	for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;)
 	{
 		const RangeTblEntry *rte = planner_rt_fetch(relid, root);
