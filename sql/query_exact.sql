@@ -674,6 +674,8 @@ SELECT c, x.* FROM unnest(ARRAY[
 	exact(format('SELECT f.id FROM facts f WHERE f.id %% 7 = 1 AND %s', c)) x;
 SELECT * FROM exact($$SELECT d.k, e.k FROM dims d FULL JOIN dims e ON d.k = e.v
 	WHERE d.v < (SELECT max(small) FROM facts WHERE k = e.k)$$);
+SELECT verdict FROM exact($$SELECT k, (SELECT count(*) FROM facts f WHERE (f.small < 2 OR (d.word = 'w1' AND false))
+	AND f.price < (SELECT avg(price) FROM facts WHERE k = f.k)) FROM dims d WHERE k < 4$$);
 
 SELECT m, x.verdict, x.nodes ~ 'Join' FROM unnest(ARRAY['', 'NOT MATERIALIZED']) m,
 	exact(format('WITH w AS %s (SELECT k, small, sum(price) AS total FROM facts GROUP BY 1, 2)

@@ -202,7 +202,9 @@ limit_groups(const Query *query, Query *subquery, int relid, OpExpr *joining)
 			->expr);
 	IncrementVarSublevelsUp(key, 1, 0);
 	lfirst(list_nth_cell(equality->args, side)) = key;
-	conditions = lappend(copyObject(conditions), equality);
+	conditions = copyObject(conditions);
+	IncrementVarSublevelsUp((Node *) conditions, 2, 1);
+	conditions = lappend(conditions, equality);
 	ChangeVarNodes((Node *) conditions, table, 1, 0);
 
 	reference->rtindex = 1;
