@@ -14,9 +14,9 @@ namespace hashpart
 {
 
 /* Count a chunk's rows by bin, noting the counts at the start of each tile. */
-template <typename Key, typename IdOf>
+template <typename Key, typename Hash>
 __device__ __forceinline__ void
-count_chunk(const Pass &pass, uint32_t *counts, IdOf id_of)
+count_chunk(const Pass &pass, uint32_t *counts, Hash hash)
 {
 	uint32_t bins = pass.digit.bins;
 	uint64_t tile = blockIdx.x * pass.chunk_tiles;
@@ -35,7 +35,7 @@ count_chunk(const Pass &pass, uint32_t *counts, IdOf id_of)
 		stream.read_tile(
 			[&](Key key)
 			{
-				uint32_t bin = bin_offset(id_of(key), pass.digit);
+				uint32_t bin = hash.bin(key, pass.digit);
 
 				atomicAdd(&at_offset(counts, bin), 1);
 			});
@@ -57,7 +57,7 @@ __launch_bounds__(MAX_TILE_THREADS, 2)
 	for (uint32_t bin = threadIdx.x; bin < bins; bin += blockDim.x)
 		counts[bin] = 0;
 	with_hash(pass.keys,
-			  [&](auto id_of) { count_chunk<Key>(pass, counts, id_of); });
+			  [&](auto hash) { count_chunk<Key>(pass, counts, hash); });
 
 	for (uint32_t first = 0; first < bins; first += blockDim.x)
 	{

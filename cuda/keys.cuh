@@ -5,45 +5,94 @@
 #ifndef HASHPART_KEYS_CUH
 #define HASHPART_KEYS_CUH
 
+#include <type_traits>
+
 #include "block.cuh"
 
 namespace hashpart
 {
 
+/* Four times the id's bin: the byte offset of its counter. */
+__device__ inline uint32_t
+bin_offset(uint32_t id, Digit digit)
+{
+	return __funnelshift_r(id, id, digit.rotation) & digit.mask;
+}
+
+/* PostgreSQL's fold undoes a sign extension, so spare it both. */
+template <HpHash hash, typename Key>
+__device__ inline int64_t
+widen(Key key)
+{
+	return hash == HP_HASH_POSTGRES ? std::make_unsigned_t<Key>(key) :
+									  int64_t{key};
+}
+
 template <HpHash hash>
-struct PartitionOf
+struct Remainder
 {
 	HpModulus modulus;
 
-	__device__ uint32_t operator()(int64_t key) const
+	template <typename Key>
+	__device__ uint32_t id(Key key) const
 	{
-		return hp_partition_of(hash, key, modulus);
+		return hp_partition_of(hash, widen<hash>(key), modulus);
 	}
 
-	/* PostgreSQL's fold undoes a sign extension, so spare it both. */
-	__device__ uint32_t operator()(int32_t key) const
+	template <typename Key>
+	__device__ uint32_t bin(Key key, Digit digit) const
 	{
-		return (*this)(hash == HP_HASH_POSTGRES ? int64_t{uint32_t(key)} :
-												  int64_t{key});
+		return bin_offset(id(key), digit);
+	}
+};
+
+/* The remainder by a power of two, in a quarter fewer instructions a key. */
+template <HpHash hash>
+struct LowBits
+{
+	uint32_t partitions;
+
+	template <typename Key>
+	__device__ uint32_t id(Key key) const
+	{
+		return hp_word_hash(hash, widen<hash>(key)) & (partitions - 1);
+	}
+
+	/* No digit has a bit beyond the id's. */
+	template <typename Key>
+	__device__ uint32_t bin(Key key, Digit digit) const
+	{
+		return bin_offset(hp_word_hash(hash, widen<hash>(key)), digit);
 	}
 };
 
 /*
- * Call body with the function from a key to its id.  Only the body is compiled
- * once for each hash, and its loops need not ask which hash it is.
+ * Call body with the way from a key to its id and its bin.  Only the body is
+ * compiled once for each way, and its loops need not ask which one it is.
  */
 template <typename Body>
 __device__ __forceinline__ void
 with_hash(const Keys &keys, Body body)
 {
-	if (keys.hash == HP_HASH_POSTGRES)
-		body(PartitionOf<HP_HASH_POSTGRES>{keys.modulus});
+	uint32_t partitions = keys.modulus.partitions;
+
+	if (partitions > 1 && __popc(partitions) == 1)
+	{
+		if (keys.hash == HP_HASH_POSTGRES)
+			body(LowBits<HP_HASH_POSTGRES>{partitions});
+		else if (keys.hash == HP_HASH_MIX64)
+			body(LowBits<HP_HASH_MIX64>{partitions});
+		else
+			body(LowBits<HP_HASH_PRECOMPUTED>{partitions});
+	}
+	else if (keys.hash == HP_HASH_POSTGRES)
+		body(Remainder<HP_HASH_POSTGRES>{keys.modulus});
 	else if (keys.hash == HP_HASH_MIX64)
-		body(PartitionOf<HP_HASH_MIX64>{keys.modulus});
+		body(Remainder<HP_HASH_MIX64>{keys.modulus});
 	else if (keys.hash == HP_HASH_IDENTITY)
-		body(PartitionOf<HP_HASH_IDENTITY>{keys.modulus});
+		body(Remainder<HP_HASH_IDENTITY>{keys.modulus});
 	else
-		body(PartitionOf<HP_HASH_PRECOMPUTED>{keys.modulus});
+		body(Remainder<HP_HASH_PRECOMPUTED>{keys.modulus});
 }
 
 template <typename Key>
@@ -52,13 +101,6 @@ id_of_row(const Keys &keys, uint64_t row)
 {
 	return hp_partition_of(
 		keys.hash, static_cast<const Key *>(keys.values)[row], keys.modulus);
-}
-
-/* Four times the id's bin: the byte offset of its counter. */
-__device__ inline uint32_t
-bin_offset(uint32_t id, Digit digit)
-{
-	return __funnelshift_r(id, id, digit.rotation) & digit.mask;
 }
 
 /*

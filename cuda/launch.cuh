@@ -19,6 +19,15 @@ struct Shape
 	uint32_t layers = 1; /* the grid's second dimension */
 };
 
+/* A launch may not be empty, so there are always threads to spare. */
+inline Shape
+thread_for_each(uint64_t things)
+{
+	constexpr uint32_t THREADS = 256;
+
+	return {things / THREADS + 1, THREADS};
+}
+
 struct Queue
 {
 	const HpGpu &gpu;

@@ -18,7 +18,6 @@ namespace hashpart
 namespace
 {
 
-constexpr uint32_t THREADS = 256;
 constexpr uint32_t SLOTS_PER_ROW = 2;
 
 /* A table of so many rows is one region.  A larger one has regions of 4 MB. */
@@ -87,7 +86,7 @@ struct Table
 __device__ inline uint32_t
 own_place()
 {
-	return blockIdx.x * THREADS + threadIdx.x;
+	return blockIdx.x * blockDim.x + threadIdx.x;
 }
 
 __global__ void
@@ -150,12 +149,6 @@ fetch_heads(const uint32_t *heads, uint32_t *places, uint32_t count)
 {
 	if (own_place() < count)
 		places[own_place()] = heads[places[own_place()]];
-}
-
-Shape
-thread_for_each(uint32_t things)
-{
-	return {things / THREADS + 1, THREADS};
 }
 
 /* Any address but 0, at which an output would seem not to be wanted. */

@@ -93,11 +93,12 @@ __launch_bounds__(MAX_THREADS)
 		counts[id] = 0;
 	__syncthreads();
 	with_hash(keys,
-			  [&](auto id_of)
+			  [&](auto hash)
 			  {
 				  while (!stream.at_end())
-					  stream.read_tile([&](Key key)
-									   { atomicAdd(&counts[id_of(key)], 1); });
+					  stream.read_tile(
+						  [&](Key key)
+						  { atomicAdd(&counts[hash.id(key)], 1); });
 			  });
 	__syncthreads();
 	for (uint32_t id = threadIdx.x; id < partitions; id += blockDim.x)

@@ -72,9 +72,9 @@ reset_tables(const Tile &tile)
  * The usual case, in one loop so that the atomics overlap with the hashing.  No
  * load can pass an atomic, so keys are loaded a few rows ahead.
  */
-template <typename Key, typename IdOf>
+template <typename Key, typename Hash>
 __device__ __forceinline__ void
-hash_and_guess_ranks(const Tile &tile, IdOf id_of, Items &items)
+hash_and_guess_ranks(const Tile &tile, Hash hash, Items &items)
 {
 	constexpr uint32_t AHEAD = 4;
 	WarpCounters counters = tile.warp_counters();
@@ -86,8 +86,8 @@ hash_and_guess_ranks(const Tile &tile, IdOf id_of, Items &items)
 		if (i < ROWS_PER_THREAD)
 			keys[i] = tile.staged<Key>()[tile.own(i)];
 		if (i >= AHEAD)
-			items[i - AHEAD] = counters.guess_rank(
-				bin_offset(id_of(keys[i - AHEAD]), tile.pass.digit));
+			items[i - AHEAD] =
+				counters.guess_rank(hash.bin(keys[i - AHEAD], tile.pass.digit));
 	}
 }
 
@@ -99,12 +99,12 @@ find_bins(const Tile &tile, Items &bins)
 	Digit digit = tile.pass.digit;
 
 	with_hash(tile.pass.keys,
-			  [&](auto id_of)
+			  [&](auto hash)
 			  {
 #pragma unroll
 				  for (uint32_t i = 0; i < ROWS_PER_THREAD; i++)
-					  bins[i] = bin_offset(
-						  id_of(tile.staged<Key>()[tile.own(i)]), digit);
+					  bins[i] =
+						  hash.bin(tile.staged<Key>()[tile.own(i)], digit);
 			  });
 	if (tile.is_full())
 		return;
@@ -129,8 +129,8 @@ rank_rows(const Tile &tile, bool may_guess, Items &items)
 
 	if (guess && tile.is_full())
 	{
-		with_hash(keys, [&](auto id_of)
-				  { hash_and_guess_ranks<Key>(tile, id_of, items); });
+		with_hash(keys, [&](auto hash)
+				  { hash_and_guess_ranks<Key>(tile, hash, items); });
 		return;
 	}
 

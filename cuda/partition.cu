@@ -17,14 +17,6 @@ namespace hashpart
 namespace
 {
 
-Shape
-thread_for_each(uint64_t things)
-{
-	constexpr uint32_t THREADS = 256;
-
-	return {divide_up(things, THREADS), THREADS};
-}
-
 template <typename Key>
 void
 queue_pass(Queue &queue, const Pass &pass)

@@ -35,7 +35,8 @@ template <typename Key, typename Id>
 void
 hash_keys(const HpPartitionJob &job, Id *ids, uint32_t *row_numbers)
 {
-	hashpart::PartitionOf<HP_HASH_POSTGRES> id_of{hp_modulus(job.partitions)};
+	hashpart::Keys all = {job.keys, job.rows, job.hash,
+						  hp_modulus(job.partitions)};
 	const Four<Key> *in = static_cast<const Four<Key> *>(job.keys);
 
 	for_each(job.rows / 4,
@@ -44,8 +45,13 @@ hash_keys(const HpPartitionJob &job, Id *ids, uint32_t *row_numbers)
 				 Four<Key> keys = in[i];
 				 Four<Id> four;
 
-				 for (int k = 0; k < 4; k++)
-					 four.values[k] = id_of(keys.values[k]);
+				 hashpart::with_hash(all,
+									 [&](auto hash)
+									 {
+										 for (int k = 0; k < 4; k++)
+											 four.values[k] =
+												 hash.id(keys.values[k]);
+									 });
 				 reinterpret_cast<Four<Id> *>(ids)[i] = four;
 				 if (row_numbers)
 					 reinterpret_cast<uint4 *>(row_numbers)[i] = {
