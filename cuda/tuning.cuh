@@ -29,13 +29,12 @@ struct Tuning
 	uint32_t digit_bits;	   /* longer ones are split into such digits */
 	uint32_t count_threads;	   /* launched for each multiprocessor */
 	uint32_t prefetch_rows;	   /* kept on their way for each multiprocessor */
-	TileShape shapes[5];
+	TileShape shapes[4];
 };
 
 /* clang-format off */
 constexpr Tuning TUNINGS[] = {
-	{227 << 10, 11, 10, 2048, 4096, {{64, 128, 192}, {128, 192, 256}, {256, 256, 256},
-									 {1024, 384, 512}, {2048, 512, 512}}},
+	{227 << 10, 11, 10, 2048, 4096, {{32, 256, 192}, {256, 256, 256}, {1024, 384, 512}, {2048, 512, 512}}},
 	{163 << 10, 10, 10, 2048, 0,	{{64, 128, 128}, {256, 256, 192}, {1024, 256, 384}}},
 	{ 99 << 10,  9,  9, 2048, 0,	{{64, 128, 128}, {256, 128, 256}, {512, 320, 192}}},
 	{ 64 << 10,  9,  8, 2048, 0,	{{64, 64, 64}, {512, 192, 128}}},

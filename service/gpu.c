@@ -31,6 +31,7 @@ HpServiceGpu hp_gpu;
 
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static bool has_tried;
+static bool is_spoiled;
 static HpText open_failure = {"nothing has needed the GPU yet"};
 static _Thread_local HpPoolEntry *turn;
 
@@ -140,9 +141,15 @@ try_a_job(HpText *reason)
 	return works;
 }
 
+/*
+ * Only a new process has a sound context.  This one lives on after its first
+ * try, or a card that is broken for good would take the CPU's cache with it.
+ */
 static void
 try_to_open(void)
 {
+	if (is_spoiled)
+		hp_give_up(&open_failure);
 	has_tried = true;
 	alarm(START_TIMEOUT_S);
 	if (hp_gpu.account.engine == NULL &&
@@ -150,7 +157,10 @@ try_to_open(void)
 					   &open_failure))
 		set_limits();
 	if (hp_gpu.account.engine != NULL)
+	{
 		hp_gpu.is_open = try_a_job(&open_failure);
+		is_spoiled = !hp_gpu.is_open && hp_gpu.device.engine->finish() != NULL;
+	}
 	alarm(0);
 }
 

@@ -10,6 +10,7 @@
  *		open	the device cannot be opened
  *		slow	opening it does not end; the file "hanging" appears meanwhile
  *		full	device memory cannot be had
+ *		spoil	asking for it makes all later work fail
  *		pin		host memory cannot be pinned
  *		error	a job, a pipeline or a program fails
  *		crash	the service dies in a job
@@ -37,6 +38,7 @@
 static HpEngine engine;
 static HpInterpreter interpreter;
 static atomic_bool has_started;
+static atomic_bool is_spoiled;
 static _Thread_local const char *failure;
 
 static bool
@@ -59,6 +61,8 @@ hang_while(const char *file)
 static void *
 allocate(size_t size)
 {
+	if (fault_is_on("fault.spoil"))
+		is_spoiled = true;
 	if (!fault_is_on("fault.full"))
 		return hp_cpu_engine.allocate(size);
 	failure = "injected fault: the device is full";
@@ -111,6 +115,8 @@ finish(void)
 	const char *injected = failure;
 
 	failure = NULL;
+	if (is_spoiled)
+		return "injected fault: the context is spoiled";
 	return injected ? injected : hp_cpu_engine.finish();
 }
 

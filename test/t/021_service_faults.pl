@@ -212,6 +212,20 @@ fault('error', 0);
 		1, '... with the reason logged');
 }
 
+{
+	run('CREATE TABLE few AS SELECT 1 AS k', 'VACUUM few');
+	stop_service();
+	fault('spoil', 1);
+	is(run('SET hashpart.engine = cpu', "SELECT row_count FROM hashpart_cache('few')", $AUTO, 'SELECT try()'),
+		"1\ncpu", 'a context that is spoiled from the start leaves the work to the CPU');
+	is(run('SET hashpart.engine = cpu', "SELECT sum(row_count) FROM hashpart_offsets('few', 'k', 1)",
+			'SELECT cached_rows FROM hashpart_last_cache_use()'),
+		"1\n1", '... which keeps its cache');
+	like(run('SELECT try()'), qr/GPU is not available: .*context is spoiled/, '... and gpu says why');
+	fault('spoil', 0);
+	is(run('SELECT try()'), 'gpu', '... until a new service finds the card sound');
+}
+
 is(occurrences(qr/reinitializing/), 0, 'the cluster never restarted');
 $node->stop;
 

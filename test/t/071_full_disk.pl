@@ -8,6 +8,11 @@ BEGIN
 {
 	my @unshare = qw(unshare --map-current-user --keep-caps --mount);
 
+	if (($ENV{TMPDIR} // '') =~ m{^/dev/shm\b})
+	{
+		print "1..0 # SKIP the mount would hide TMPDIR\n";
+		exit;
+	}
 	if (!@ARGV)
 	{
 		exec @unshare, $^X, (map { "-I$_" } @INC), $0, 'inside'
