@@ -32,7 +32,10 @@
 /* Of a group in a hash table, besides its words. */
 #define GROUP_BYTES 32
 
+/* Look-ups are charged for random reads, but not for each row's cache misses.
+ */
 #define LOOK_UP_OVERCHARGE 1.5
+#define LOOK_UP_NS 200.0
 
 typedef struct Grouping
 {
@@ -308,14 +311,16 @@ drop_stock_groupings(RelOptInfo *grouped, const Path *ours)
 			grouped->pathlist = foreach_delete_current(grouped->pathlist, cell);
 }
 
-/* Look-ups in pages that are in memory take less time than they cost. */
+/* A few look-ups in pages that are in memory take less time than they cost. */
 static bool
 would_displace_look_ups(const RelOptInfo *grouped, const Path *ours)
 {
 	Path *cheapest = linitial(grouped->pathlist);
+	double rows = hp_count_look_ups(cheapest);
 
-	return cheapest->total_cost < LOOK_UP_OVERCHARGE * ours->total_cost &&
-		   hp_path_has_look_ups(cheapest);
+	return rows > 0 && cheapest->total_cost / LOOK_UP_OVERCHARGE +
+							   hp_serial_cost(rows * LOOK_UP_NS) <
+						   ours->total_cost;
 }
 
 static void

@@ -380,8 +380,7 @@ loses_on_rescans(const Candidate *self, Cost cost)
 static bool
 consider_join(Candidate *self, bool is_forced)
 {
-	const HpSupply *best = &hp_note(self->rel)->supply;
-
+	const HpSupply *best;
 	bool is_better = false;
 
 	/* The planner offers the other kinds both ways round. */
@@ -389,8 +388,8 @@ consider_join(Candidate *self, bool is_forced)
 		return false;
 	if (IS_DUMMY_REL(self->rels[0]) || IS_DUMMY_REL(self->rels[1]))
 		return false;
-	if ((hp_note(self->rels[0])->supply.path == NULL &&
-		 hp_note(self->rels[1])->supply.path == NULL) ||
+	if ((hp_read_note(self->rels[0])->supply.path == NULL &&
+		 hp_read_note(self->rels[1])->supply.path == NULL) ||
 		!classify_clauses(self) || !can_return_columns(self))
 		return false;
 	for (int side = 0; side < 2; side++)
@@ -401,6 +400,7 @@ consider_join(Candidate *self, bool is_forced)
 		return false;
 
 	estimate_rows(self);
+	best = &hp_note(self->rel)->supply;
 	if (best->path != NULL)
 		self->rows = Max(self->rows, best->path->rows);
 	for (int built = !may_build_outer(self); built < 2; built++)

@@ -49,6 +49,16 @@ hp_note(const void *subject)
 	return &entry->note;
 }
 
+const HpNote *
+hp_read_note(const void *subject)
+{
+	static const HpNote empty;
+	const Entry *entry =
+		notes ? hash_search(notes, &subject, HASH_FIND, NULL) : NULL;
+
+	return entry ? &entry->note : &empty;
+}
+
 bool
 hp_decline_rel(RelOptInfo *rel, const char *reason)
 {

@@ -22,7 +22,8 @@
 /* For each tuple of an input, besides its columns. */
 #define TUPLE_NS 20.0
 
-#define NEARLY 1.05
+/* A program's work is priced more cautiously than the general join's. */
+#define NEARLY 1.15
 
 static planner_hook_type previous_planner_hook;
 static set_rel_pathlist_hook_type previous_rel_hook;
@@ -47,7 +48,7 @@ is_cursor_on_one_table(const PlannerInfo *root)
 		bms_membership(root->all_baserels) != BMS_SINGLETON)
 		return false;
 	return root->parent_root ? is_cursor_on_one_table(root->parent_root) :
-							   hp_note(root->parse)->is_cursor;
+							   hp_read_note(root->parse)->is_cursor;
 }
 
 bool

@@ -50,6 +50,9 @@ extern const char *hp_fusion_obstacle(void);
 /* It lasts as long as the memory context in which it was first asked for. */
 extern HpNote *hp_note(const void *subject);
 
+/* The same, or an empty one, without the cost of making it. */
+extern const HpNote *hp_read_note(const void *subject);
+
 /* Is it in a recursion, or does it refer to an outer query's row? */
 extern bool hp_is_run_repeatedly(const PlannerInfo *root);
 

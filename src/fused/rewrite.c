@@ -29,12 +29,25 @@ typedef struct Visit
 	bool was_true;
 } Visit;
 
+/* Most queries have one level, and walking it would be a tenth of planning. */
+static bool
+has_subqueries(const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY)
+			return true;
+	return query->hasSubLinks || query->cteList != NIL;
+}
+
 static bool
 visit_queries(Node *node, Visit *visit)
 {
 	if (node == NULL || !IsA(node, Query))
 		return expression_tree_walker(node, visit_queries, visit);
-	query_tree_walker((Query *) node, visit_queries, visit, 0);
+	if (has_subqueries((Query *) node))
+		query_tree_walker((Query *) node, visit_queries, visit, 0);
 	visit->was_true |= visit->function((Query *) node);
 	return false;
 }

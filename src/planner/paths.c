@@ -71,14 +71,27 @@ hp_is_our_path(const Path *path)
 			((const CustomPath *) path)->methods == &hp_join_path_methods);
 }
 
-bool
-hp_path_has_look_ups(Path *path)
+/* Those that a Memoize repeats are not fetched again. */
+static double
+rows_looked_up(const JoinPath *loop)
 {
+	const Path *inner = loop->innerjoinpath;
+
+	if (inner->param_info == NULL)
+		return 0;
+	if (IsA(inner, MemoizePath))
+		return inner->rows * Max(((const MemoizePath *) inner)->est_entries, 1);
+	return inner->rows * loop->outerjoinpath->rows;
+}
+
+double
+hp_count_look_ups(Path *path)
+{
+	double rows = IsA(path, NestPath) ? rows_looked_up((JoinPath *) path) : 0;
 	ListCell *cell;
 
 	check_stack_depth();
 	foreach(cell, hp_path_inputs(path))
-		if (hp_path_has_look_ups(lfirst(cell)))
-			return true;
-	return path->param_info != NULL;
+		rows += hp_count_look_ups(lfirst(cell));
+	return rows;
 }

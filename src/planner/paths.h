@@ -13,8 +13,7 @@ extern List *hp_path_inputs(Path *path);
 /* Is it fused, or the general join? */
 extern bool hp_is_our_path(const Path *path);
 
-/* Is any part of it run for each row of a nested loop, with that row's values?
- */
-extern bool hp_path_has_look_ups(Path *path);
+/* The rows that its nested loops fetch by their outer rows' values. */
+extern double hp_count_look_ups(Path *path);
 
 #endif /* HASHPART_PLANNER_PATHS_H */
