@@ -6,11 +6,12 @@
  * that are of no table are the patches of a query that pins none.  All are
  * pinned in one location, whose engine runs the program.  Then:
  *
- *	INPUT	A bool for each column: is it a text whose values are to be listed,
- *			if they are few?  This makes the query the next input.  The answer
- *			has HpColumnSurvey[], and the listed values of each column in
- *			turn, each a uint64 size and the data.  Last is a uint64, the free
- *			bytes of the memory that it is in.  The amount is its rows.
+ *	INPUT	A uint64, the rows that were read from the heap.  Then a bool for
+ *			each column: is it a text whose values are to be listed, if they
+ *			are few?  This makes the query the next input.  The answer has
+ *			HpColumnSurvey[], and the listed values of each column in turn,
+ *			each a uint64 size and the data.  Last is a uint64, the free bytes
+ *			of the memory that it is in.  The amount is its rows.
  *
  *	PROGRAM	HpProgramRequest and the pool, and for each stage HpStageHeader,
  *			HpTerm[], HpStageStep[] and HpOutput[].  The service says WORKING

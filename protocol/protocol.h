@@ -24,7 +24,7 @@
 #include "lib/job.h"
 
 /* Raise this with any change to the messages or to the layout of a chunk. */
-#define HP_PROTOCOL_VERSION 4
+#define HP_PROTOCOL_VERSION 5
 
 #define HP_MEGABYTE ((size_t) 1024 * 1024)
 #define HP_CHUNK_BYTES (16 * HP_MEGABYTE)

@@ -14,11 +14,19 @@
 #define ROWS_PER_ENTRY 16
 #define FEW_ENTRIES 4096
 
+typedef struct Request
+{
+	const uint64_t *heap_rows;
+	const uint8_t *is_text; /* for each column */
+} Request;
+
 /* One column of an input. */
 typedef struct Column
 {
 	const HpInputPlan *plan;
 	uint32_t number;
+	uint64_t
+		heap_rows; /* that the client has read, whether it sent them or not */
 } Column;
 
 /* The different values of a column so far. */
@@ -90,6 +98,7 @@ survey_column(Column column)
 static uint64_t
 count_entries(Column column)
 {
+	uint64_t rows = column.plan->rows + column.heap_rows;
 	uint64_t count = 0;
 
 	for (uint32_t i = 0; i < column.plan->nsegments; i++)
@@ -100,9 +109,7 @@ count_entries(Column column)
 			return 0;
 		count += header->entries;
 	}
-	return count <= FEW_ENTRIES || count <= column.plan->rows / ROWS_PER_ENTRY ?
-			   count :
-			   0;
+	return count <= FEW_ENTRIES || count <= rows / ROWS_PER_ENTRY ? count : 0;
 }
 
 /* False if that makes too many. */
@@ -185,7 +192,7 @@ list_values(HpQuery *query, Column column, const uint32_t **codes,
 
 /* False if there is too little memory. */
 static bool
-survey_input(HpQuery *query, const HpInputPlan *plan, const uint8_t *is_text,
+survey_input(HpQuery *query, const HpInputPlan *plan, Request request,
 			 HpProgramInput *input, HpAnswer *answer)
 {
 	size_t size =
@@ -200,10 +207,10 @@ survey_input(HpQuery *query, const HpInputPlan *plan, const uint8_t *is_text,
 	hp_answer_add(answer, NULL, plan->ncolumns * sizeof(HpColumnSurvey));
 	for (uint32_t i = 0; i < plan->ncolumns; i++)
 	{
-		Column column = {plan, i};
+		Column column = {plan, i, *request.heap_rows};
 		HpColumnSurvey survey = survey_column(column);
 
-		if (is_text[i])
+		if (request.is_text[i])
 			survey.nvalues = list_values(query, column, codes, answer);
 		((HpColumnSurvey *) answer->data)[i] = survey;
 	}
@@ -213,7 +220,7 @@ survey_input(HpQuery *query, const HpInputPlan *plan, const uint8_t *is_text,
 }
 
 static bool
-add_input(HpClient *client, const HpInputPlan *plan, const uint8_t *is_text)
+add_input(HpClient *client, const HpInputPlan *plan, Request request)
 {
 	HpInputs *inputs = client->inputs;
 	HpQuery *query = client->query;
@@ -222,7 +229,7 @@ add_input(HpClient *client, const HpInputPlan *plan, const uint8_t *is_text)
 	if (plan->rows > HP_MAX_PIPELINE_ROWS)
 		return hp_decline(client, HP_REPLY_REFUSED,
 						  "there are too many rows for one pipeline");
-	if (!survey_input(query, plan, is_text, &inputs->inputs[inputs->count],
+	if (!survey_input(query, plan, request, &inputs->inputs[inputs->count],
 					  &answer))
 		return hp_decline_for_memory(client, &query->host);
 
@@ -237,13 +244,16 @@ bool
 hp_serve_input(HpClient *client)
 {
 	HpQuery *query = client->query;
-	const uint8_t *is_text = hp_take(&client->payload, query->ncolumns, 1);
+	Request request;
 	HpInputPlan plan;
 	bool goes_on;
 
+	request.heap_rows = hp_take(&client->payload, 1, sizeof(uint64_t));
+	request.is_text = hp_take(&client->payload, query->ncolumns, 1);
 	if (client->inputs == NULL)
 		client->inputs = hp_calloc(1, sizeof(HpInputs));
-	if (is_text == NULL || client->inputs->count == HP_MAX_INPUTS)
+	if (request.heap_rows == NULL || request.is_text == NULL ||
+		client->inputs->count == HP_MAX_INPUTS)
 		return hp_reject(client, "its input is malformed");
 	if (client->inputs->count > 0 &&
 		client->inputs->queries[0]->account->engine != query->account->engine)
@@ -254,7 +264,7 @@ hp_serve_input(HpClient *client)
 
 	hp_close_patches(query);
 	plan = hp_plan_input(query);
-	goes_on = add_input(client, &plan, is_text);
+	goes_on = add_input(client, &plan, request);
 	hp_free_input_plan(&plan);
 	return goes_on;
 }

@@ -313,7 +313,7 @@ SELECT * FROM exact('SELECT count(*), max(id) FROM facts WHERE id < 4
 SELECT * FROM exact('SELECT k, sum(id) FROM facts GROUP BY ROLLUP (k) HAVING k IS NULL AND grouping(k) = 1');
 SELECT * FROM exact('SELECT v, n FROM (SELECT k, count(*) n FROM facts GROUP BY ROLLUP (k)) g LEFT JOIN dims USING (k)');
 SELECT * FROM exact('SELECT small a, small b, count(*) FROM facts GROUP BY GROUPING SETS (a, b)');
-SELECT verdict FROM exact('SELECT 1 a, count(*) FROM facts GROUP BY ROLLUP (a)');
+SELECT verdict, nodes ~ 'HashpartScan on engine' FROM exact('SELECT 1 a, count(*) FROM facts GROUP BY ROLLUP (a)');
 SELECT * FROM exact('SELECT small, count(DISTINCT k) FROM facts GROUP BY ROLLUP (small)');
 SELECT * FROM exact('SELECT DISTINCT small + 1, k FROM facts WHERE small + 1 = 3 ORDER BY 2 DESC LIMIT 4');
 SELECT o, x.* FROM unnest('{UNION, INTERSECT, EXCEPT, INTERSECT ALL, EXCEPT ALL}'::text[]) o,
@@ -733,6 +733,31 @@ SELECT e.*, split_tables(query) > 0 OR :'engine' = 'gpu' FROM unnest(ARRAY[
 SELECT * FROM exact('SELECT max(hashtext(a.k::text || a.v || a.w || b.k || b.v || b.w)) FROM wide a JOIN wide b USING (id)');
 RESET hashpart.work_mem;
 RESET max_parallel_workers_per_gather;
+
+-- Comparisons drop heap rows as they are read, so these fit in little memory.
+CREATE TABLE events (id int, gone int, day date, tag text, kind text, zero int) PARTITION BY RANGE (id);
+ALTER TABLE events DROP gone;
+CREATE TABLE events_late (zero int, kind text, tag text, day date, id int);
+ALTER TABLE events ATTACH PARTITION events_late FOR VALUES FROM (100001) TO (MAXVALUE);
+CREATE TABLE events_early PARTITION OF events FOR VALUES FROM (MINVALUE) TO (100001);
+INSERT INTO events
+SELECT g, current_date - nullif(g % 1000, 999), nullif(md5(g::text), md5('2')), 'kind ' || g % 2999, sign(g - 500)
+FROM generate_series(1, 200000) g;
+VACUUM ANALYZE events;
+SET hashpart.work_mem = '3MB';
+SELECT c, x.* FROM unnest(ARRAY['day >= current_date - 20', 'current_date - 990 > day AND id <> 991', $$kind = 'kind 7'$$,
+	'id > 199000::int8 AND tag IS NOT NULL', 'zero IN (-1, 0) AND id < 3000', 'day = (SELECT current_date - 2)', 'id = -1']) c,
+	exact(format('SELECT count(*), count(tag), count(day), sum(id), sum(length(tag)) FROM events WHERE %s', c)) x;
+SELECT * FROM exact('PREPARE q(int) AS SELECT count(tag), sum(id) FROM events WHERE id <= $1', 'EXECUTE q(5)', 'EXECUTE q(900)');
+RESET hashpart.work_mem;
+SELECT * FROM exact('PREPARE q(int) AS SELECT count(tag), sum(zero) FROM events WHERE zero <= $1', 'EXECUTE q(NULL)');
+
+-- A column still has few values if the rows that are left are few too.
+SELECT * FROM exact($$SELECT count(*) FROM events WHERE day > current_date - 100 AND upper(kind) = 'KIND 7'$$);
+
+-- A row gets to a condition that comes before the comparison.
+SELECT * FROM exact('SELECT count(*) FROM events WHERE id > 600 AND id / zero > 0');
+SELECT * FROM exact('SELECT count(*) FROM events WHERE id::int2 IS NOT NULL AND id < 600');
 
 -- A plan outlives the cached columns that it was made for.
 SELECT verdict FROM exact('PREPARE q AS SELECT v, sum(id) FROM facts JOIN dims USING (k) GROUP BY v',

@@ -18,6 +18,7 @@
 #include "cache/patch.h"
 #include "cache/table.h"
 #include "settings.h"
+#include "source/comparison.h"
 #include "source/pages.h"
 
 /* Patches may take this share of the query's memory. */
@@ -41,7 +42,7 @@ typedef struct Task
 	bool ends_claim;
 } Task;
 
-/* The tasks follow the attribute numbers. */
+/* The tasks follow the attribute numbers, and the conditions follow those. */
 typedef struct SharedPatches
 {
 	uint64 query;
@@ -63,6 +64,8 @@ typedef struct Patcher
 	HpField *fields;
 	HpSegmentBuilder *builder;
 	HpBlockScan blocks;
+	List *comparisons;
+	MemoryContext page_context;
 } Patcher;
 
 extern PGDLLEXPORT void hp_patch_work(HpMember *member);
@@ -162,6 +165,12 @@ shared_tasks(SharedPatches *shared)
 	return (Task *) ((char *) shared + shared->tasks_offset);
 }
 
+static char *
+shared_conditions(SharedPatches *shared)
+{
+	return (char *) (shared_tasks(shared) + shared->count);
+}
+
 static void
 aim_scan(Patcher *self, const Task *task, HpStretch pages)
 {
@@ -187,7 +196,6 @@ send_patch(Patcher *self)
 
 	if (self->builder == NULL || self->builder->npages == 0)
 		return true;
-	hp_call_advance(call, self->builder->batch->count);
 	call->stats.batches++;
 	call->stats.gpu_batches += self->shared->location == HP_ON_GPU;
 
@@ -199,10 +207,26 @@ send_patch(Patcher *self)
 	return is_sent;
 }
 
+/* Returns how many rows of the page are left in the fields. */
+static uint32
+apply_conditions(Patcher *self, uint32 rows)
+{
+	uint16 kept[MaxHeapTuplesPerPage];
+	MemoryContext caller = MemoryContextSwitchTo(self->page_context);
+	int count =
+		hp_compare_rows(self->comparisons, self->fields, (int) rows, kept);
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(self->page_context);
+	hp_page_keep(self->blocks.reader, kept, count);
+	return count;
+}
+
 static bool
 patch_segment(Patcher *self, const Task *task)
 {
 	const HpPinnedSegment *segment = &task->segment;
+	uint32 rows_read = 0;
 
 	for (HpStretch pages = {0};
 		 hp_next_stretch(&segment->valid, false, segment->blocks, &pages);)
@@ -216,6 +240,10 @@ patch_segment(Patcher *self, const Task *task)
 			BlockNumber page =
 				((HeapScanDesc) self->blocks.scan)->rs_cblock - segment->first;
 
+			rows_read += rows;
+			if (self->comparisons != NIL &&
+				(rows = apply_conditions(self, rows)) == 0)
+				continue;
 			hp_builder_add_page(self->builder,
 								(uint64) task->number * HP_SEGMENT_PAGES + page,
 								self->fields, rows);
@@ -223,6 +251,7 @@ patch_segment(Patcher *self, const Task *task)
 				return false;
 		}
 	}
+	hp_call_advance(self->call, rows_read);
 	return !task->ends_claim || send_patch(self);
 }
 
@@ -257,7 +286,14 @@ hp_patch_work(HpMember *member)
 	SharedPatches *shared = member->state;
 	Patcher self = {member->call, shared, member->local,
 					palloc(shared->nfields * sizeof(HpField))};
+	List *conditions = stringToNode(shared_conditions(shared));
+	ListCell *cell;
 
+	foreach(cell, conditions)
+		self.comparisons =
+			lappend(self.comparisons, hp_comparison_create(lfirst(cell), NULL));
+	self.page_context = AllocSetContextCreate(context, "hashpart comparisons",
+											  ALLOCSET_SMALL_SIZES);
 	self.blocks = hp_block_scan();
 	if (self.link == NULL)
 		hp_link_join(self.link = hp_link_create());
@@ -297,7 +333,7 @@ list_tasks(const HpTables *tables, const HpPins *pins, const bool *is_left_out,
 
 bool
 hp_send_patches(HpCall *call, const HpTables *tables, const HpPins *pins,
-				const bool *is_left_out)
+				const bool *is_left_out, List *conditions)
 {
 	Task *tasks = palloc(pins->count * sizeof(Task));
 	uint64 pages = 0;
@@ -306,14 +342,17 @@ hp_send_patches(HpCall *call, const HpTables *tables, const HpPins *pins,
 		(Size) tables->count * tables->nfields * sizeof(AttrNumber);
 	Size tasks_offset =
 		MAXALIGN(offsetof(SharedPatches, attnums) + attnums_size);
+	const char *text;
 	HpMember *leader;
 	SharedPatches *shared;
 	bool has_failed;
 
 	if (count == 0)
 		return true;
-	leader = hp_workers_create(call, 1 + hp_tables_workers(tables, pages),
-							   tasks_offset + count * sizeof(Task), NULL);
+	text = nodeToString(conditions);
+	leader = hp_workers_create(
+		call, 1 + hp_tables_workers(tables, pages),
+		tasks_offset + count * sizeof(Task) + strlen(text) + 1, NULL);
 	leader->local = pins->link;
 	shared = leader->state;
 	shared->query = pins->query;
@@ -325,6 +364,7 @@ hp_send_patches(HpCall *call, const HpTables *tables, const HpPins *pins,
 	pg_atomic_init_u32(&shared->has_failed, false);
 	memcpy(shared->attnums, tables->attnums, attnums_size);
 	memcpy(shared_tasks(shared), tasks, count * sizeof(Task));
+	memcpy(shared_conditions(shared), text, strlen(text) + 1);
 
 	hp_workers_run(leader, hp_patch_work);
 	has_failed = pg_atomic_read_u32(&shared->has_failed);

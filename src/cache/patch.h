@@ -16,8 +16,12 @@ extern bool hp_choose_patches(HpCacheUse *use);
 /*
  * Read the pages that are not valid in the segments that are not left out,
  * under the active snapshot.  False on failure, with the reason in the link.
+ *
+ * Only rows that meet the conditions are sent.  Each compares a Const with
+ * a Var, whose number is that of a field, from 1.
  */
 extern bool hp_send_patches(HpCall *call, const HpTables *tables,
-							const HpPins *pins, const bool *is_left_out);
+							const HpPins *pins, const bool *is_left_out,
+							List *conditions);
 
 #endif /* HASHPART_PATCH_H */

@@ -99,7 +99,8 @@ start_pipeline(HpCachedStream *self, Size *memory)
 					scan->ranges.blocks > 0);
 	if (scan->ranges.blocks > 0)
 		use->request.memory = *memory / 2;
-	if (!hp_send_patches(scan->call, scan->tables, use->pins, use->is_left_out))
+	if (!hp_send_patches(scan->call, scan->tables, use->pins, use->is_left_out,
+						 NIL))
 		return false;
 	hp_use_start(use);
 	if (!hp_use_await(use, &descriptor) || !open_slots(self, descriptor))

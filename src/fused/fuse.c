@@ -20,6 +20,7 @@
 #include "compile/grouping_sets.h"
 #include "compile/join.h"
 #include "fused/fuse.h"
+#include "fused/pushdown.h"
 
 /* A table is a sieve if its rows are at most this share of the groups. */
 #define SIEVE_SHARE 0.5
@@ -485,7 +486,8 @@ fuse_own(HpFusion *fusion, HpFusedState *node)
 	freshen(node->stock);
 	pull_varattnos((Node *) plan->custom_scan_tlist, plan->scan.scanrelid,
 				   &columns);
-	self->input = hp_open_scan(&fusion->inputs, node, columns);
+	self->input = hp_open_scan(&fusion->inputs, node, columns,
+							   hp_push_down(&self->scope, plan));
 	self->stage = self->input->stage;
 	add_filters(self, plan->custom_exprs);
 	return self;

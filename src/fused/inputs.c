@@ -11,6 +11,7 @@
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "parser/parse_relation.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -80,6 +81,8 @@ survey(const HpProgramInputs *all, HpFusedInput *self)
 	HpReply reply;
 
 	initStringInfo(&request);
+	hp_put(&request, &(uint64){self->call ? self->call->stats.rows : 0},
+		   sizeof(uint64));
 	is_text = hp_put(&request, NULL, self->ncolumns);
 	for (int i = 0; i < self->ncolumns; i++)
 		is_text[i] = hp_is_text_type(self->types[i]);
@@ -121,8 +124,27 @@ tables_of_scan(const HpFusedInput *self, List *scans)
 	return hp_tables_of_relations(relations, self->ncolumns, attnums);
 }
 
+/* Tables differ in their columns' numbers, so the conditions are to name
+ * fields. */
+static void
+renumber_columns(const HpFusedInput *self, List *conditions)
+{
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause((Node *) conditions, 0))
+	{
+		Var *column = lfirst(cell);
+		int field = 0;
+
+		while (self->attnums[field] != column->varattno)
+			field++;
+		column->varattno = (AttrNumber) (field + 1);
+	}
+}
+
 HpFusedInput *
-hp_open_scan(HpProgramInputs *all, HpFusedState *scan, const Bitmapset *columns)
+hp_open_scan(HpProgramInputs *all, HpFusedState *scan, const Bitmapset *columns,
+			 List *conditions)
 {
 	HpFusedInput *self = create_input(
 		all, RelationGetDescr(scan->css.ss.ss_currentRelation), columns);
@@ -133,13 +155,14 @@ hp_open_scan(HpProgramInputs *all, HpFusedState *scan, const Bitmapset *columns)
 	self->call = hp_call_begin_unseen();
 	self->tables =
 		tables_of_scan(self, all->skips_rows ? NIL : hp_stock_scans(scan));
+	renumber_columns(self, conditions);
 	self->pins =
 		hp_pin(self->call, all->link, self->tables,
 			   hp_tables_cached_in(self->call, self->tables, all->location),
 			   all->location);
 	if (self->pins == NULL ||
 		!hp_send_patches(self->call, self->tables, self->pins,
-						 palloc0(self->pins->count)) ||
+						 palloc0(self->pins->count), conditions) ||
 		!survey(all, self))
 		hp_refuse(all->c, "%s", all->link->reason.text);
 	return self;

@@ -36,9 +36,10 @@ typedef struct HpFusedInput
 	HpPins *pins;
 } HpFusedInput;
 
-/* "columns" are as pull_varattnos() gives them. */
+/* "columns" are as from pull_varattnos(), and "conditions" from hp_push_down().
+ */
 extern HpFusedInput *hp_open_scan(HpProgramInputs *all, HpFusedState *scan,
-								  const Bitmapset *columns);
+								  const Bitmapset *columns, List *conditions);
 
 /* Has "side" no rows?  It is tried only if that is cheap beside "other". */
 extern bool hp_is_found_empty(PlanState *side, PlanState *other);

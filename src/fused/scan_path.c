@@ -24,6 +24,7 @@
 #include "cache/use.h"
 #include "cache/wishes.h"
 #include "fused/path.h"
+#include "fused/pushdown.h"
 #include "planner/query.h"
 #include "settings.h"
 #include "source/pages.h"
@@ -38,6 +39,7 @@
 #define WORD_FIELD_COST 0.2
 #define VARLENA_FIELD_COST 1.0
 #define VARLENA_BYTE_COST 0.05
+#define READING_SHARE 0.3 /* of that, which a dropped row takes too */
 
 /* Fused joins double the time to plan, so past this they need cached tables. */
 #define MAX_UNCACHED_TABLES 8
@@ -57,6 +59,7 @@ typedef struct Candidate
 
 	double rows;
 	double heap_rows;
+	double sent_share; /* of those */
 	double heap_pages;
 	double cached_pages[HP_NUM_LOCATIONS];
 	bool has_cached; /* where hashpart.engine allows */
@@ -182,15 +185,6 @@ list_columns(const RelOptInfo *rel)
 		NIL, pull_var_clause((Node *) expressions, PVC_RECURSE_PLACEHOLDERS));
 }
 
-static Cost
-stock_cost(PlannerInfo *root, Node *condition)
-{
-	QualCost cost;
-
-	cost_qual_eval_node(&cost, condition, root);
-	return cost.per_tuple;
-}
-
 /*
  * A condition is tested on the rows that the earlier ones leave.  It never
  * takes longer than in PostgreSQL, however little that charges for a LIKE.
@@ -209,7 +203,7 @@ hp_add_conditions(HpSupply *supply, HpRehearsal *rehearsal,
 
 		hp_rehearse_all(rehearsal, list_make1(lfirst(cell)));
 		work += share * Min(hp_rehearsed_work(rehearsal) - before,
-							stock_cost(rehearsal->root, lfirst(cell)) /
+							hp_stock_cost(rehearsal->root, lfirst(cell)) /
 								hp_serial_cost(1));
 		share *= clause_selectivity(rehearsal->root, lfirst(cell), 0,
 									JOIN_INNER, NULL);
@@ -231,7 +225,7 @@ untested_conditions_cost(PlannerInfo *root, const RelOptInfo *rel)
 
 	foreach(cell, rel->baserestrictinfo)
 	{
-		cost += (1 - share) * stock_cost(root, lfirst(cell));
+		cost += (1 - share) * hp_stock_cost(root, lfirst(cell));
 		share *= clause_selectivity(root, lfirst(cell), 0, JOIN_INNER, NULL);
 	}
 	return cost;
@@ -263,7 +257,8 @@ heap_row_cost(const Candidate *self, const RelOptInfo *rel)
 							 VARLENA_BYTE_COST *
 								 width_of_column(self, rel, lfirst(cell));
 	return HP_PAGE_READER_SHARE * cpu_tuple_cost +
-		   operators * cpu_operator_cost +
+		   (READING_SHARE + (1 - READING_SHARE) * self->sent_share) *
+			   operators * cpu_operator_cost +
 		   untested_conditions_cost(self->root, rel);
 }
 
@@ -351,8 +346,11 @@ hp_plan_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 		return;
 	}
 
+	self.sent_share =
+		self.heap_rows > 0 ? hp_share_past_pushdown(root, rel) : 1;
 	supply = (HpSupply){.cost = hp_input_cost() + patching_cost(&self, rel),
-						.memory = self.heap_rows * width_of_columns(&self, rel),
+						.memory = self.heap_rows * self.sent_share *
+								  width_of_columns(&self, rel),
 						.has_cached = self.has_cached};
 	memcpy(supply.cached_pages, self.cached_pages, sizeof(self.cached_pages));
 	supply.cost += hp_pinning_cost(&supply);

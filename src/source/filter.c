@@ -6,30 +6,20 @@
  * for, so errors and row security are as they would be without us.  They see a
  * virtual tuple, which holds just the columns that they name.
  *
- * Leading comparisons with a constant, if built in and leakproof, can neither
- * fail nor be observed.  They are run ahead, over the whole page.
+ * Leading comparisons with a constant are run ahead, over the whole page.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/sysattr.h"
-#include "access/transam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "source/comparison.h"
 #include "source/filter.h"
 #include "source/pages.h"
-
-typedef struct Comparison
-{
-	FmgrInfo function;
-	FunctionCallInfo call; /* with the constant in place */
-	int argument;		   /* the column's */
-	int field;
-} Comparison;
 
 struct HpFilter
 {
@@ -49,48 +39,6 @@ struct HpFilter
 	int ncandidates;
 	int next_candidate;
 };
-
-static Node *
-without_relabels(Node *node)
-{
-	while (IsA(node, RelabelType))
-		node = (Node *) ((RelabelType *) node)->arg;
-	return node;
-}
-
-static Comparison *
-make_comparison(const HpFilter *filter, Node *clause)
-{
-	OpExpr *op = (OpExpr *) clause;
-	Comparison *comparison;
-	int argument;
-	Node *column;
-	Node *constant;
-
-	if (!IsA(clause, OpExpr) || list_length(op->args) != 2)
-		return NULL;
-	argument = IsA(linitial(op->args), Const) ? 1 : 0;
-	column = without_relabels(list_nth(op->args, argument));
-	constant = list_nth(op->args, 1 - argument);
-	if (!IsA(column, Var) || !IsA(constant, Const) ||
-		((Const *) constant)->constisnull ||
-		op->opfuncid >= FirstGenbkiObjectId ||
-		!get_func_leakproof(op->opfuncid) || !func_strict(op->opfuncid))
-		return NULL;
-
-	comparison = palloc0(sizeof(Comparison));
-	fmgr_info(op->opfuncid, &comparison->function);
-	fmgr_info_set_expr(clause, &comparison->function);
-	comparison->call = palloc0(SizeForFunctionCallInfo(2));
-	InitFunctionCallInfoData(*comparison->call, &comparison->function, 2,
-							 op->inputcollid, NULL, NULL);
-	comparison->call->args[1 - argument].value =
-		((Const *) constant)->constvalue;
-	comparison->argument = argument;
-	while (filter->attnums[comparison->field] != ((Var *) column)->varattno)
-		comparison->field++;
-	return comparison;
-}
 
 static bool
 find_attributes(HpFilter *filter, const Scan *scan)
@@ -127,7 +75,8 @@ hp_filter_create(ScanState *scan)
 
 	foreach(cell, scan->ps.plan->qual)
 	{
-		Comparison *comparison = make_comparison(filter, lfirst(cell));
+		HpComparison *comparison =
+			hp_comparison_create(lfirst(cell), filter->attnums);
 
 		if (comparison == NULL)
 		{
@@ -141,38 +90,12 @@ hp_filter_create(ScanState *scan)
 	return filter;
 }
 
-static void
-compare_candidates(HpFilter *filter, const Comparison *comparison)
-{
-	const HpField field = filter->fields[comparison->field];
-	FunctionCallInfo call = comparison->call;
-	Datum *argument = &call->args[comparison->argument].value;
-	int count = filter->ncandidates;
-	int kept = 0;
-
-	for (int i = 0; i < count; i++)
-	{
-		uint16 row = filter->candidates[i];
-		bool holds;
-
-		if (field.nulls != NULL && field.nulls[row])
-			continue;
-		*argument = field.values[row];
-		call->isnull = false;
-		holds = DatumGetBool(FunctionCallInvoke(call));
-		filter->candidates[kept] = row;
-		kept += holds & !call->isnull;
-	}
-	filter->ncandidates = kept;
-}
-
 void
 hp_filter_start_page(HpFilter *filter, Buffer buffer, const OffsetNumber *items,
 					 int count)
 {
 	ExprContext *context = filter->scan->ps_ExprContext;
 	MemoryContext caller;
-	ListCell *cell;
 
 	filter->items = items;
 	filter->nitems = filter->ncandidates = count;
@@ -180,14 +103,12 @@ hp_filter_start_page(HpFilter *filter, Buffer buffer, const OffsetNumber *items,
 	if (filter->scan->qual == NULL)
 		return;
 
-	for (int row = 0; row < count; row++)
-		filter->candidates[row] = (uint16) row;
 	if (filter->reader != NULL)
 		hp_page_read(filter->reader, buffer, items, count, filter->fields);
 
 	caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-	foreach(cell, filter->comparisons)
-		compare_candidates(filter, lfirst(cell));
+	filter->ncandidates = hp_compare_rows(filter->comparisons, filter->fields,
+										  count, filter->candidates);
 	MemoryContextSwitchTo(caller);
 	ResetExprContext(context);
 }

@@ -293,6 +293,26 @@ hp_page_read(HpPageReader *reader, Buffer buffer, const OffsetNumber *items,
 	}
 }
 
+void
+hp_page_keep(HpPageReader *reader, const uint16 *rows, int count)
+{
+	if (count == reader->count)
+		return;
+	for (int attnum = FirstLowInvalidHeapAttributeNumber + 1;
+		 attnum <= reader->last_attnum; attnum++)
+	{
+		PageColumn *column = reader->columns[attnum];
+
+		if (column == NULL)
+			continue;
+		for (int i = 0; i < count; i++)
+			column->values[i] = column->values[rows[i]];
+		for (int i = 0; column->has_nulls && i < count; i++)
+			column->nulls[i] = column->nulls[rows[i]];
+	}
+	reader->count = count;
+}
+
 int
 hp_page_next(TableScanDesc table_scan, Buffer *buffer,
 			 const OffsetNumber **items)

@@ -35,6 +35,9 @@ extern HpPageReader *hp_page_reader_create(Relation table, int nfields,
 extern void hp_page_read(HpPageReader *reader, Buffer buffer,
 						 const OffsetNumber *items, int count, HpField *fields);
 
+/* Leave only these rows in the fields.  They ascend. */
+extern void hp_page_keep(HpPageReader *reader, const uint16 *rows, int count);
+
 /* Step to a scan's next page.  Returns its visible tuples, or 0 at the end. */
 extern int hp_page_next(TableScanDesc scan, Buffer *buffer,
 						const OffsetNumber **items);

@@ -256,6 +256,7 @@ add_input(Peer *peer, Table *table)
 	for (int i = 0; i < CASE_COLUMNS; i++)
 		is_text[i] = !one_in(peer->random, 4);
 	begin_query(peer, table);
+	peer_add(peer, &(uint64_t){0}, sizeof(uint64_t));
 	peer_add(peer, is_text, sizeof(is_text));
 	if (peer_ask(peer, HP_REQUEST_INPUT) != HP_REPLY_DONE)
 		return false;
