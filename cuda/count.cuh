@@ -56,8 +56,8 @@ __launch_bounds__(MAX_TILE_THREADS, 2)
 
 	for (uint32_t bin = threadIdx.x; bin < bins; bin += blockDim.x)
 		counts[bin] = 0;
-	with_hash(pass.keys,
-			  [&](auto hash) { count_chunk<Key>(pass, counts, hash); });
+	with_hash<Key>(pass.keys,
+				   [&](auto hash) { count_chunk<Key>(pass, counts, hash); });
 
 	for (uint32_t first = 0; first < bins; first += blockDim.x)
 	{

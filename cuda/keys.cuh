@@ -46,7 +46,10 @@ struct Remainder
 	}
 };
 
-/* The remainder by a power of two, in a quarter fewer instructions a key. */
+/*
+ * The remainder by a power of two, in a quarter fewer instructions a key.  That
+ * is for narrow keys: wide ones wait for memory, and were slower with it.
+ */
 template <HpHash hash>
 struct LowBits
 {
@@ -70,13 +73,13 @@ struct LowBits
  * Call body with the way from a key to its id and its bin.  Only the body is
  * compiled once for each way, and its loops need not ask which one it is.
  */
-template <typename Body>
+template <typename Key, typename Body>
 __device__ __forceinline__ void
 with_hash(const Keys &keys, Body body)
 {
 	uint32_t partitions = keys.modulus.partitions;
 
-	if (partitions > 1 && __popc(partitions) == 1)
+	if (sizeof(Key) == 4 && partitions > 1 && __popc(partitions) == 1)
 	{
 		if (keys.hash == HP_HASH_POSTGRES)
 			body(LowBits<HP_HASH_POSTGRES>{partitions});

@@ -92,14 +92,14 @@ __launch_bounds__(MAX_THREADS)
 	for (uint32_t id = threadIdx.x; id < partitions; id += blockDim.x)
 		counts[id] = 0;
 	__syncthreads();
-	with_hash(keys,
-			  [&](auto hash)
-			  {
-				  while (!stream.at_end())
-					  stream.read_tile(
-						  [&](Key key)
-						  { atomicAdd(&counts[hash.id(key)], 1); });
-			  });
+	with_hash<Key>(keys,
+				   [&](auto hash)
+				   {
+					   while (!stream.at_end())
+						   stream.read_tile(
+							   [&](Key key)
+							   { atomicAdd(&counts[hash.id(key)], 1); });
+				   });
 	__syncthreads();
 	for (uint32_t id = threadIdx.x; id < partitions; id += blockDim.x)
 		if (counts[id] > 0)

@@ -98,14 +98,14 @@ find_bins(const Tile &tile, Items &bins)
 {
 	Digit digit = tile.pass.digit;
 
-	with_hash(tile.pass.keys,
-			  [&](auto hash)
-			  {
+	with_hash<Key>(tile.pass.keys,
+				   [&](auto hash)
+				   {
 #pragma unroll
-				  for (uint32_t i = 0; i < ROWS_PER_THREAD; i++)
-					  bins[i] =
-						  hash.bin(tile.staged<Key>()[tile.own(i)], digit);
-			  });
+					   for (uint32_t i = 0; i < ROWS_PER_THREAD; i++)
+						   bins[i] =
+							   hash.bin(tile.staged<Key>()[tile.own(i)], digit);
+				   });
 	if (tile.is_full())
 		return;
 #pragma unroll
@@ -129,8 +129,8 @@ rank_rows(const Tile &tile, bool may_guess, Items &items)
 
 	if (guess && tile.is_full())
 	{
-		with_hash(keys, [&](auto hash)
-				  { hash_and_guess_ranks<Key>(tile, hash, items); });
+		with_hash<Key>(keys, [&](auto hash)
+					   { hash_and_guess_ranks<Key>(tile, hash, items); });
 		return;
 	}
 

@@ -694,6 +694,29 @@ SELECT c, x.verdict, x.nodes ~ 'Join' FROM unnest(ARRAY[
 	'd.v > 0 AND d.v < (SELECT sum(id / divisor) FROM facts WHERE divisor = d.v)']) c,
 	exact(format('SELECT d.k FROM dims d WHERE %s', c)) x;
 
+-- A WITH query is computed for each reader only if all are sure to get the same rows.
+CREATE FUNCTION is_stored(query text) RETURNS bool LANGUAGE plpgsql
+SET hashpart.enable_join = force SET hashpart.enable_agg = force AS $$
+DECLARE
+	plan jsonb;
+BEGIN
+	EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+	RETURN plan::text ~ 'CTE Scan';
+END $$;
+SELECT w, is_stored(query), x.verdict FROM unnest(ARRAY[
+	'(SELECT k, sum(price * (1 - price)) FROM facts GROUP BY k)',
+	'(SELECT DISTINCT small, divisor FROM facts WHERE divisor <> 0)',
+	'(SELECT v, max(f.price) FROM facts f JOIN dims USING (k) GROUP BY v)',
+	'MATERIALIZED (SELECT k, sum(price) FROM facts GROUP BY k)',
+	'(SELECT k, sum(price::float4) FROM facts WHERE id = 1 GROUP BY k)',
+	'(SELECT k, max(twin_numerics) FROM numbers GROUP BY k)',
+	'(SELECT twin_numerics, count(*) FROM numbers GROUP BY 1)',
+	'(SELECT id, id FROM facts LIMIT 5000)',
+	'(SELECT id, id + 0 * random()::int FROM facts)',
+	'(SELECT id / divisor, id FROM facts)']) w,
+	format('WITH w (a, b) AS %s SELECT b::numeric(20, 2) FROM w WHERE 1 / b <> 7 AND b = (SELECT max(b) FROM w)', w) query,
+	exact(query) x;
+
 -- A cursor on one table can say where it stands.
 BEGIN;
 SET LOCAL hashpart.enable_join = force;

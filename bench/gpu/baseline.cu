@@ -45,13 +45,14 @@ hash_keys(const HpPartitionJob &job, Id *ids, uint32_t *row_numbers)
 				 Four<Key> keys = in[i];
 				 Four<Id> four;
 
-				 hashpart::with_hash(all,
-									 [&](auto hash)
-									 {
-										 for (int k = 0; k < 4; k++)
-											 four.values[k] =
-												 hash.id(keys.values[k]);
-									 });
+				 /* It gets every way to an id that we have, at either width. */
+				 hashpart::with_hash<int32_t>(all,
+											  [&](auto hash)
+											  {
+												  for (int k = 0; k < 4; k++)
+													  four.values[k] = hash.id(
+														  keys.values[k]);
+											  });
 				 reinterpret_cast<Four<Id> *>(ids)[i] = four;
 				 if (row_numbers)
 					 reinterpret_cast<uint4 *>(row_numbers)[i] = {

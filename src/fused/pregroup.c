@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "access/nbtree.h"
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -24,7 +23,6 @@
 #include "parser/parser.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
 #include "compat.h"
 #include "fused/path.h"
@@ -45,28 +43,6 @@ can_compute(Node *expression)
 	rehearsal->takes_subplans = rehearsal->takes_any_column = false;
 	hp_compile(&rehearsal->scope, (Expr *) expression);
 	return rehearsal->scope.c->refusal == NULL;
-}
-
-/* No function can tell equal values apart, as one could 1.0 and 1.00. */
-static bool
-has_one_form(const Node *value)
-{
-	int32 typmod = exprTypmod(value);
-	Oid type = getBaseTypeAndTypmod(exprType(value), &typmod);
-	const TypeCacheEntry *entry =
-		lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY);
-	Oid test = get_opfamily_proc(entry->btree_opf, entry->btree_opintype,
-								 entry->btree_opintype, BTEQUALIMAGE_PROC);
-
-	if ((type == NUMERICOID || type == BPCHAROID) && typmod < 0)
-		return false;
-	if (type_is_collatable(type) && !OidIsValid(exprCollation(value)))
-		return false;
-	return type == NUMERICOID ||
-		   (type != INTERVALOID && OidIsValid(test) &&
-			DatumGetBool(
-				OidFunctionCall1Coll(test, exprCollation(value),
-									 ObjectIdGetDatum(entry->btree_opintype))));
 }
 
 /* The planner may inline a function as a CASE, or fold a call to NULL. */
@@ -102,7 +78,7 @@ add_parts(Node *node, Split *self)
 	if (node == NULL || !contain_var_clause(node))
 		return false;
 	if (IsA(node, Var) ||
-		(!IsA(node, List) && has_one_form(node) && can_compute(node)))
+		(!IsA(node, List) && hp_has_one_form(node) && can_compute(node)))
 		self->parts = list_append_unique(self->parts, node);
 	else if (evaluates_children(node))
 		expression_tree_walker(node, add_parts, self);
@@ -140,7 +116,7 @@ key_of_inner(Split *self, Node *part)
 			lappend(inner->groupClause,
 					hp_clause_for(llast(inner->targetList), inner->targetList));
 		self->has_failed |=
-			llast(inner->groupClause) == NULL || !has_one_form(part);
+			llast(inner->groupClause) == NULL || !hp_has_one_form(part);
 	}
 	return column;
 }

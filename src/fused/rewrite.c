@@ -6,11 +6,15 @@
  */
 #include "postgres.h"
 
+#include "access/nbtree.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_clause.h"
 #include "parser/parse_oper.h"
 #include "parser/parse_relation.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "fused/path.h"
 #include "fused/rewrite.h"
@@ -20,7 +24,8 @@
 #define LEAST_INPUTS 20
 
 static const HpRewrite *const rewrites[] = {&hp_decorrelation, &hp_pregrouping,
-											&hp_distinct_operands};
+											&hp_distinct_operands,
+											&hp_repeated_with_queries};
 
 /* A walk that calls a function on every level, the innermost first. */
 typedef struct Visit
@@ -90,6 +95,27 @@ hp_clause_for(TargetEntry *target, List *targets)
 		return NULL;
 	clause->tleSortGroupRef = assignSortGroupRef(target, targets);
 	return clause;
+}
+
+bool
+hp_has_one_form(const Node *value)
+{
+	int32 typmod = exprTypmod(value);
+	Oid type = getBaseTypeAndTypmod(exprType(value), &typmod);
+	const TypeCacheEntry *entry =
+		lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY);
+	Oid test = get_opfamily_proc(entry->btree_opf, entry->btree_opintype,
+								 entry->btree_opintype, BTEQUALIMAGE_PROC);
+
+	if ((type == NUMERICOID || type == BPCHAROID) && typmod < 0)
+		return false;
+	if (type_is_collatable(type) && !OidIsValid(exprCollation(value)))
+		return false;
+	return type == NUMERICOID ||
+		   (type != INTERVALOID && OidIsValid(test) &&
+			DatumGetBool(
+				OidFunctionCall1Coll(test, exprCollation(value),
+									 ObjectIdGetDatum(entry->btree_opintype))));
 }
 
 PlannedStmt *

@@ -19,6 +19,7 @@ typedef struct HpRewrite
 extern const HpRewrite hp_decorrelation;
 extern const HpRewrite hp_pregrouping;
 extern const HpRewrite hp_distinct_operands;
+extern const HpRewrite hp_repeated_with_queries;
 
 /* Plan it as it is and as each rewrite leaves it, and take the best. */
 extern PlannedStmt *hp_plan_all_ways(planner_hook_type plan, Query *query,
@@ -31,5 +32,8 @@ extern int hp_add_to_from_list(Query *query, Query *subquery);
 /* Group by an entry of the targets.  NULL unless it can be hashed and sorted.
  */
 extern SortGroupClause *hp_clause_for(TargetEntry *target, List *targets);
+
+/* Can no function tell its equal values apart, as one could 1.0 and 1.00? */
+extern bool hp_has_one_form(const Node *value);
 
 #endif /* HASHPART_FUSED_REWRITE_H */

@@ -86,9 +86,9 @@ sub nest
 sub integer_key
 {
 	my ($relation) = @_;
+	my @keys = grep { ($_->{pool} // '') eq 'integer' } @{ $relation->{columns} };
 
-	return pick(grep { ($_->{pool} // '') eq 'integer' && $_->{distinct} >= min(40, $relation->{rows}) }
-		  @{ $relation->{columns} }) // column($relation->{columns}, 'integer');
+	return pick(grep { $_->{distinct} >= min(40, $relation->{rows}) } @keys) // pick(@keys);
 }
 
 sub subquery
@@ -551,6 +551,24 @@ sub with_query
 		  . 'SELECT k, j FROM w x WHERE total ' . pick(qw(< >= = <>)) . " (SELECT $value FROM w y WHERE y.k = x.k)");
 }
 
+# Its readers must agree, whether it is stored or computed for each.
+sub shared_with_query
+{
+	my $body = chance(0.6) ? grouped_subquery() : weighted(1 => \&distinct_subquery, 1 => \&subquery)->();
+	my @values = @{ $body->{columns} };
+	my ($left, $right) = map { nest('shared WITH', 'TABLE w', \@values, $body->{rows}) } 1, 2;
+	my ($conditions, $rows) = join_conditions($left, $right);
+	my ($sql, %facts) = aggregate_query(
+		{
+			sql => "($left->{sql} JOIN $right->{sql}" . clause('ON', @$conditions) . ')',
+			sources => 3,
+			columns => [ map { @{ $_->{columns} } } $left, $right ],
+			rows => $rows
+		});
+
+	return ('WITH w AS (SELECT ' . list(@values) . " FROM $body->{sql}) $sql", %facts);
+}
+
 sub nested_aggregate_query
 {
 	my $from = grouped_subquery(joined(between(1, 2)));
@@ -622,6 +640,7 @@ sub random_query
 		5 => \&grouping_sets_query,
 		3 => \&select_distinct_query,
 		1 => \&with_query,
+		2 => \&shared_with_query,
 		3 => \&distinct_query,
 		5 => \&nested_aggregate_query,
 		4 => \&correlated_query,
