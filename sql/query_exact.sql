@@ -703,6 +703,8 @@ BEGIN
 	EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
 	RETURN plan::text ~ 'CTE Scan';
 END $$;
+CREATE SEQUENCE counter;
+CREATE TABLE clashing AS SELECT 'a' COLLATE "C" AS a, 'b' COLLATE "POSIX" AS b;
 SELECT w, is_stored(query), x.verdict FROM unnest(ARRAY[
 	'(SELECT k, sum(price * (1 - price)) FROM facts GROUP BY k)',
 	'(SELECT DISTINCT small, divisor FROM facts WHERE divisor <> 0)',
@@ -713,9 +715,14 @@ SELECT w, is_stored(query), x.verdict FROM unnest(ARRAY[
 	'(SELECT twin_numerics, count(*) FROM numbers GROUP BY 1)',
 	'(SELECT id, id FROM facts LIMIT 5000)',
 	'(SELECT id, id + 0 * random()::int FROM facts)',
+	'(SELECT last_value, last_value FROM counter)',
+	'(SELECT a < b, 1 FROM clashing)',
+	$$(SELECT -price + '0/0'::pg_lsn, id FROM facts)$$,
 	'(SELECT id / divisor, id FROM facts)']) w,
 	format('WITH w (a, b) AS %s SELECT b::numeric(20, 2) FROM w WHERE 1 / b <> 7 AND b = (SELECT max(b) FROM w)', w) query,
 	exact(query) x;
+SELECT verdict FROM exact('WITH v AS (SELECT id, id / divisor q FROM facts), w AS (TABLE v) SELECT count(*) FROM w a JOIN w b USING (id)');
+SELECT verdict FROM exact('SET LOCAL ROLE regress_clerk', 'WITH w AS (SELECT b FROM clashing) SELECT count(*) FROM w x, w y WHERE false');
 
 -- A cursor on one table can say where it stands.
 BEGIN;

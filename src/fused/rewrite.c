@@ -118,6 +118,16 @@ hp_has_one_form(const Node *value)
 									 ObjectIdGetDatum(entry->btree_opintype))));
 }
 
+/* Privileges are checked only for the tables that a plan lists. */
+static bool
+has_lost_tables(const PlannedStmt *plan, const PlannedStmt *original)
+{
+	return list_length(plan->relationOids) <
+			   list_length(original->relationOids) ||
+		   list_difference_oid(original->relationOids, plan->relationOids) !=
+			   NIL;
+}
+
 PlannedStmt *
 hp_plan_all_ways(planner_hook_type plan, Query *query, const char *text,
 				 int options, ParamListInfo parameters)
@@ -149,6 +159,8 @@ hp_plan_all_ways(planner_hook_type plan, Query *query, const char *text,
 		if (!on_any_level(rewritten, rewrite->apply))
 			continue;
 		other = plan(copyObject(rewritten), text, options, parameters);
+		if (has_lost_tables(other, best))
+			continue;
 		if (is_forced || rewrite->least_gain * other->planTree->total_cost <
 							 best->planTree->total_cost)
 		{

@@ -39,6 +39,7 @@ operator_cannot_fail(Oid op, const List *arguments)
 		return hp_comparison_of(op) != 0;
 	return op < FirstGenbkiObjectId &&
 		   exprType(linitial(arguments)) == NUMERICOID &&
+		   exprType(llast(arguments)) != PG_LSNOID &&
 		   (hp_comparison_of(op) != 0 || is_among(get_opname(op), names));
 }
 
@@ -94,11 +95,25 @@ node_cannot_fail(const Node *node, const List *parameters)
 	}
 }
 
+/* Its arguments' collations conflict, which a comparison then complains of. */
+static bool
+lacks_collation(Node *node)
+{
+	List *arguments = IsA(node, OpExpr)	  ? ((OpExpr *) node)->args :
+					  IsA(node, FuncExpr) ? ((FuncExpr *) node)->args :
+					  IsA(node, ScalarArrayOpExpr) ?
+											((ScalarArrayOpExpr *) node)->args :
+											NIL;
+
+	return arguments != NIL && !OidIsValid(exprInputCollation(node)) &&
+		   type_is_collatable(exprType(linitial(arguments)));
+}
+
 bool
 hp_may_fail(Node *node, List *parameters)
 {
 	return node != NULL &&
-		   (!node_cannot_fail(node, parameters) ||
+		   (!node_cannot_fail(node, parameters) || lacks_collation(node) ||
 			expression_tree_walker(node, hp_may_fail, parameters));
 }
 

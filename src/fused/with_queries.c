@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -25,15 +26,30 @@
 
 static bool is_repeatable(Query *query);
 
+/* A sequence, or a foreign table, may change between two scans. */
+static bool
+obeys_snapshot(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_SEQUENCE ||
+			get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
+			return false;
+	return true;
+}
+
+/* Another WITH query might be inlined, and so be computed twice too. */
 static bool
 has_repeatable_rows(const RangeTblEntry *rte)
 {
 	if (rte->rtekind == RTE_SUBQUERY)
 		return is_repeatable(rte->subquery);
+	if (rte->rtekind == RTE_RELATION)
+		return rte->tablesample == NULL && rte->securityQuals == NIL &&
+			   obeys_snapshot(rte->relid);
 	return rte->functions == NIL && rte->tablefunc == NULL &&
-		   rte->values_lists == NIL && rte->tablesample == NULL &&
-		   rte->securityQuals == NIL && !rte->self_reference &&
-		   rte->relkind != RELKIND_FOREIGN_TABLE &&
+		   rte->values_lists == NIL && rte->ctename == NULL &&
 		   !hp_may_fail((Node *) rte->joinaliasvars, NIL);
 }
 
