@@ -695,17 +695,14 @@ SELECT c, x.verdict, x.nodes ~ 'Join' FROM unnest(ARRAY[
 	exact(format('SELECT d.k FROM dims d WHERE %s', c)) x;
 
 -- A WITH query is computed for each reader only if all are sure to get the same rows.
-CREATE FUNCTION is_stored(query text) RETURNS bool LANGUAGE plpgsql
+CREATE FUNCTION forced_plan(query text, is_run bool, OUT plan jsonb) LANGUAGE plpgsql
 SET hashpart.enable_join = force SET hashpart.enable_agg = force AS $$
-DECLARE
-	plan jsonb;
 BEGIN
-	EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
-	RETURN plan::text ~ 'CTE Scan';
+	EXECUTE format('EXPLAIN (ANALYZE %s, FORMAT JSON) %s', is_run::text, query) INTO plan;
 END $$;
 CREATE SEQUENCE counter;
 CREATE TABLE clashing AS SELECT 'a' COLLATE "C" AS a, 'b' COLLATE "POSIX" AS b;
-SELECT w, is_stored(query), x.verdict FROM unnest(ARRAY[
+SELECT w, forced_plan(query, false)::text ~ 'CTE Scan', x.verdict FROM unnest(ARRAY[
 	'(SELECT k, sum(price * (1 - price)) FROM facts GROUP BY k)',
 	'(SELECT DISTINCT small, divisor FROM facts WHERE divisor <> 0)',
 	'(SELECT v, max(f.price) FROM facts f JOIN dims USING (k) GROUP BY v)',
@@ -742,15 +739,7 @@ VACUUM ANALYZE wide;
 SELECT count(reason) FROM hashpart_cache('wide');
 SET hashpart.work_mem = '3MB';
 SET max_parallel_workers_per_gather = 0;
-CREATE FUNCTION split_tables(query text) RETURNS bigint LANGUAGE plpgsql
-SET hashpart.enable_join = force SET hashpart.enable_agg = force AS $$
-DECLARE
-	plan jsonb;
-BEGIN
-	EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
-	RETURN (SELECT count(*) FROM jsonb_path_query(plan, 'strict $.** ? (@.Parts > 1)'));
-END $$;
-SELECT e.*, split_tables(query) > 0 OR :'engine' = 'gpu' FROM unnest(ARRAY[
+SELECT e.*, forced_plan(query, true) @? 'strict $.** ? (@.Parts > 1)' OR :'engine' = 'gpu' FROM unnest(ARRAY[
 	'SELECT count(*), sum(a.w + b.w), sum(a.v * b.v) FROM wide a JOIN wide b USING (k)',
 	'SELECT count(*), count(a.id), count(b.id), sum(a.v * b.v) FROM wide a FULL JOIN wide b ON a.k = b.k + 3000009 AND a.v > 1',
 	'SELECT count(*), sum(w) FROM wide a WHERE NOT EXISTS (SELECT FROM wide b WHERE b.k = a.k * 2 AND b.w <> a.v)',
