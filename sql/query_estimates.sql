@@ -45,4 +45,19 @@ SELECT node->'Best Rows' AS best, (node->>'Actual Rows')::numeric::int AS rows
 FROM plan('SELECT id FROM sales ORDER BY customer DESC, id LIMIT 12'),
 	jsonb_path_query(top, 'strict $.** ? (exists (@."Best Rows"))') node;
 
+-- Look-ups stay if they are the best plan, even if only with workers.
+CREATE TABLE visits AS SELECT abs(hashint4(g) % 6000) AS customer, g AS id FROM generate_series(1, 120000) g;
+CREATE INDEX ON visits (customer);
+VACUUM (FREEZE, ANALYZE) visits;
+SET hashpart.cache = off;
+SET hashpart.enable_agg = off;
+SET max_parallel_workers_per_gather = 1;
+SET min_parallel_table_scan_size = 0;
+SET parallel_setup_cost = 10;
+SELECT count(*) > 10 AS are_many, bool_and(loops[2]) AS all_stay FROM generate_series(2, 120, 2) n, LATERAL (
+	SELECT array_agg(top::text ~ 'Nested Loop' ORDER BY m)
+	FROM unnest('{off, on}'::text[]) m, set_config('hashpart.enable_join', m, false) s, plan(format(
+		'/* %s */ SELECT max(v.id) FROM customers c JOIN visits v ON customer = c.id WHERE c.id < %s', s, n))) p (loops)
+WHERE loops[1];
+
 DROP SCHEMA query_estimates CASCADE;

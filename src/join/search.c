@@ -163,13 +163,47 @@ hp_is_blind_loop(const Path *path)
 		   ((const JoinPath *) path)->joinrestrictinfo != NIL;
 }
 
+static bool
+is_look_up_loop(const Path *path)
+{
+	return IsA(path, NestPath) && !hp_is_blind_loop(path);
+}
+
+static Cost
+cost_with_workers(const Path *path)
+{
+	return path->total_cost +
+		   (path->parallel_workers > 0 ? parallel_setup_cost : 0);
+}
+
+/*
+ * The best serial path and the best parallel one need not be of one kind.  With
+ * more than two tables, the number of look-ups is too much of a guess.
+ */
+static bool
+loses_to_look_ups(const Path *join)
+{
+	const RelOptInfo *rel = join->parent;
+	const Path *bests[] = {
+		rel->cheapest_total_path,
+		rel->partial_pathlist ? linitial(rel->partial_pathlist) : NULL};
+
+	if (bms_num_members(rel->relids) > 2)
+		return false;
+	for (size_t i = 0; i < lengthof(bests); i++)
+		if (bests[i] != NULL && is_look_up_loop(bests[i]) &&
+			cost_with_workers(bests[i]) < cost_with_workers(join))
+			return true;
+	return false;
+}
+
 /* NULL if the node is to compete with this join. */
 static const char *
 why_not_rival(const JoinPath *join)
 {
 	if (join->path.total_cost < MIN_RIVAL_COST * cpu_operator_cost)
 		return "the join is too small to gain";
-	if ((IsA(join, NestPath) && !hp_is_blind_loop(&join->path)) ||
+	if (is_look_up_loop(&join->path) || loses_to_look_ups(&join->path) ||
 		join->path.param_info != NULL)
 		return "the planner prefers a nested loop";
 	if (!HP_CUSTOM_JOINS_ARE_GATED && names_no_column(join->joinrestrictinfo))
