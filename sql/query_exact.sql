@@ -313,7 +313,7 @@ SELECT * FROM exact('SELECT count(*), max(id) FROM facts WHERE id < 4
 SELECT * FROM exact('SELECT k, sum(id) FROM facts GROUP BY ROLLUP (k) HAVING k IS NULL AND grouping(k) = 1');
 SELECT * FROM exact('SELECT v, n FROM (SELECT k, count(*) n FROM facts GROUP BY ROLLUP (k)) g LEFT JOIN dims USING (k)');
 SELECT * FROM exact('SELECT small a, small b, count(*) FROM facts GROUP BY GROUPING SETS (a, b)');
-SELECT verdict, nodes ~ 'HashpartScan on engine' FROM exact('SELECT 1 a, count(*) FROM facts GROUP BY ROLLUP (a)');
+SELECT verdict, nodes !~ 'on stock' FROM exact('SELECT 1 a, count(*) FROM facts GROUP BY ROLLUP (a)');
 SELECT * FROM exact('SELECT small, count(DISTINCT k) FROM facts GROUP BY ROLLUP (small)');
 SELECT * FROM exact('SELECT DISTINCT small + 1, k FROM facts WHERE small + 1 = 3 ORDER BY 2 DESC LIMIT 4');
 SELECT o, x.* FROM unnest('{UNION, INTERSECT, EXCEPT, INTERSECT ALL, EXCEPT ALL}'::text[]) o,

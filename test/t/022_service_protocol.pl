@@ -9,7 +9,7 @@ use Test::More;
 use ServiceTest qw(await await_sleep begin finish resources run service_pid start_server
   status);
 
-my $VERSION = 4;
+my $VERSION = 5;
 my ($STATUS, $LEASE, $RUN, $RELEASE) = 1 .. 4;
 my @REPLIES = qw(none STATUS GRANT DONE FAILED REVOKED);
 my $MB = 1024 * 1024;
