@@ -32,8 +32,7 @@
 /* Of a group in a hash table, besides its words. */
 #define GROUP_BYTES 32
 
-/* Look-ups are charged for random reads, but not for each row's cache misses.
- */
+/* Look-ups are charged for random reads, but not for rows' cache misses. */
 #define LOOK_UP_OVERCHARGE 1.5
 #define LOOK_UP_NS 200.0
 

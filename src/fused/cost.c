@@ -61,15 +61,6 @@ hp_serial_cost(double work)
 	return work * cpu_operator_cost / NS_PER_OPERATOR;
 }
 
-Cost
-hp_stock_cost(PlannerInfo *root, Node *condition)
-{
-	QualCost cost;
-
-	cost_qual_eval_node(&cost, condition, root);
-	return cost.per_tuple;
-}
-
 bool
 hp_is_for_gpu(const HpSupply *supply)
 {

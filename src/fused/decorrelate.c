@@ -26,6 +26,7 @@
 #include "compat.h"
 #include "fused/path.h"
 #include "fused/rewrite.h"
+#include "relabel.h"
 
 /* Index look-ups take about a third as long as other work of the same cost. */
 #define LEAST_GAIN 3.0
@@ -76,8 +77,7 @@ is_lone_aggregate(Query *query, const Query *outer)
 static bool
 is_column(Node *node, Index levels_up)
 {
-	while (IsA(node, RelabelType))
-		node = (Node *) ((RelabelType *) node)->arg;
+	node = hp_without_relabels(node);
 	return IsA(node, Var) && ((Var *) node)->varlevelsup == levels_up &&
 		   ((Var *) node)->varattno > 0;
 }

@@ -124,8 +124,7 @@ tables_of_scan(const HpFusedInput *self, List *scans)
 	return hp_tables_of_relations(relations, self->ncolumns, attnums);
 }
 
-/* Tables differ in their columns' numbers, so the conditions are to name
- * fields. */
+/* Tables differ in their columns' numbers, so conditions name fields. */
 static void
 renumber_columns(const HpFusedInput *self, List *conditions)
 {

@@ -36,8 +36,7 @@ typedef struct HpFusedInput
 	HpPins *pins;
 } HpFusedInput;
 
-/* "columns" are as from pull_varattnos(), and "conditions" from hp_push_down().
- */
+/* Takes pull_varattnos()'s columns, and hp_push_down()'s conditions. */
 extern HpFusedInput *hp_open_scan(HpProgramInputs *all, HpFusedState *scan,
 								  const Bitmapset *columns, List *conditions);
 

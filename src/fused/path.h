@@ -195,9 +195,6 @@ extern bool hp_subplan_cannot_fail(const PlannerInfo *root,
 extern Cost hp_serial_cost(double work);
 extern Cost hp_input_cost(void);
 
-/* What PostgreSQL charges for a condition, for each row. */
-extern Cost hp_stock_cost(PlannerInfo *root, Node *condition);
-
 /* These are for the engine that would take the supply. */
 extern bool hp_is_for_gpu(const HpSupply *supply);
 extern Cost hp_shared_cost(const HpSupply *supply, double rows, double work);

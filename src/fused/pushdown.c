@@ -10,13 +10,14 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
 #include "compile/functions.h"
 #include "fused/path.h"
 #include "fused/pushdown.h"
+#include "planner/conditions.h"
 #include "source/comparison.h"
 
 /* To order texts takes longer than to encode them. */
@@ -48,22 +49,13 @@ pushable_conditions(List *conditions)
 	return pushable;
 }
 
-/* The plan will have the cheapest conditions first. */
 double
 hp_share_past_pushdown(PlannerInfo *root, const RelOptInfo *rel)
 {
-	List *cheap = NIL;
-	ListCell *cell;
+	List *conditions = hp_order_conditions(
+		root, extract_actual_clauses(rel->baserestrictinfo, false));
 
-	foreach(cell, rel->baserestrictinfo)
-	{
-		RestrictInfo *condition = lfirst(cell);
-
-		if (!condition->pseudoconstant &&
-			hp_stock_cost(root, (Node *) condition) < 3 * cpu_operator_cost)
-			cheap = lappend(cheap, condition->clause);
-	}
-	return clauselist_selectivity(root, pushable_conditions(cheap), 0,
+	return clauselist_selectivity(root, pushable_conditions(conditions), 0,
 								  JOIN_INNER, NULL);
 }
 

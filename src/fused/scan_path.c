@@ -185,6 +185,15 @@ list_columns(const RelOptInfo *rel)
 		NIL, pull_var_clause((Node *) expressions, PVC_RECURSE_PLACEHOLDERS));
 }
 
+static Cost
+stock_cost(PlannerInfo *root, Node *condition)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, condition, root);
+	return cost.per_tuple;
+}
+
 /*
  * A condition is tested on the rows that the earlier ones leave.  It never
  * takes longer than in PostgreSQL, however little that charges for a LIKE.
@@ -203,7 +212,7 @@ hp_add_conditions(HpSupply *supply, HpRehearsal *rehearsal,
 
 		hp_rehearse_all(rehearsal, list_make1(lfirst(cell)));
 		work += share * Min(hp_rehearsed_work(rehearsal) - before,
-							hp_stock_cost(rehearsal->root, lfirst(cell)) /
+							stock_cost(rehearsal->root, lfirst(cell)) /
 								hp_serial_cost(1));
 		share *= clause_selectivity(rehearsal->root, lfirst(cell), 0,
 									JOIN_INNER, NULL);
@@ -225,7 +234,7 @@ untested_conditions_cost(PlannerInfo *root, const RelOptInfo *rel)
 
 	foreach(cell, rel->baserestrictinfo)
 	{
-		cost += (1 - share) * hp_stock_cost(root, lfirst(cell));
+		cost += (1 - share) * stock_cost(root, lfirst(cell));
 		share *= clause_selectivity(root, lfirst(cell), 0, JOIN_INNER, NULL);
 	}
 	return cost;

@@ -104,11 +104,10 @@ is_repeatable(Query *query)
 }
 
 static bool
-may_repeat(const CommonTableExpr *cte)
+is_shared(const CommonTableExpr *cte)
 {
 	return cte->ctematerialized == CTEMaterializeDefault &&
-		   !cte->cterecursive && cte->cterefcount == READERS &&
-		   is_repeatable(castNode(Query, cte->ctequery));
+		   !cte->cterecursive && cte->cterefcount == READERS;
 }
 
 static bool
@@ -117,7 +116,7 @@ has_candidate(Query *query)
 	ListCell *cell;
 
 	foreach(cell, query->cteList)
-		if (may_repeat(lfirst(cell)))
+		if (is_shared(lfirst(cell)))
 			return true;
 	return false;
 }
@@ -131,11 +130,12 @@ repeat_with_queries(Query *query)
 	foreach(cell, query->cteList)
 	{
 		CommonTableExpr *cte = lfirst(cell);
+		Query *body = castNode(Query, cte->ctequery);
 
-		if (!may_repeat(cte))
+		if (!is_shared(cte) || !is_repeatable(body))
 			continue;
 		cte->ctematerialized = CTEMaterializeNever;
-		castNode(Query, cte->ctequery)->limitOffset =
+		body->limitOffset =
 			(Node *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
 							   Int64GetDatum(0), false, FLOAT8PASSBYVAL);
 		has_changed = true;

@@ -15,6 +15,7 @@
 
 #include "compat.h"
 #include "join/condition.h"
+#include "relabel.h"
 
 /* Expressions, and the moves that they need. */
 typedef struct Check
@@ -104,9 +105,7 @@ pair_satisfies(void *arg, HpBatch *const *rows, uint32 probe_row,
 static bool
 is_column(Node *argument)
 {
-	while (IsA(argument, RelabelType))
-		argument = (Node *) ((RelabelType *) argument)->arg;
-	return IsA(argument, Var);
+	return IsA(hp_without_relabels(argument), Var);
 }
 
 /* Is this a built-in equality of two columns of one type? */

@@ -23,6 +23,7 @@
 #include "compat.h"
 #include "join/plan.h"
 #include "join/search.h"
+#include "relabel.h"
 #include "settings.h"
 
 /* What it is worth to be safe from a nested loop's wrong estimate. */
@@ -141,9 +142,8 @@ make_key(const Candidate *candidate, RestrictInfo *clause)
 
 	/* A relabelled column, such as a varchar, needs no second copy. */
 	for (int side = 0; side < HP_NUM_SIDES; side++)
-		while (IsA(key->expressions[side], RelabelType))
-			key->expressions[side] =
-				((RelabelType *) key->expressions[side])->arg;
+		key->expressions[side] =
+			(Expr *) hp_without_relabels((Node *) key->expressions[side]);
 	return key;
 }
 

@@ -8,6 +8,7 @@
 #include "fmgr.h"
 #include "utils/lsyscache.h"
 
+#include "relabel.h"
 #include "source/comparison.h"
 
 struct HpComparison
@@ -18,14 +19,6 @@ struct HpComparison
 	int field;
 };
 
-static Node *
-without_relabels(Node *node)
-{
-	while (IsA(node, RelabelType))
-		node = (Node *) ((RelabelType *) node)->arg;
-	return node;
-}
-
 bool
 hp_split_comparison(Node *condition, Var **column, Expr **other)
 {
@@ -35,8 +28,8 @@ hp_split_comparison(Node *condition, Var **column, Expr **other)
 	if (!IsA(condition, OpExpr) || list_length(op->args) != 2 ||
 		op->opfuncid >= FirstGenbkiObjectId)
 		return false;
-	argument = !IsA(without_relabels(linitial(op->args)), Var);
-	*column = (Var *) without_relabels(list_nth(op->args, argument));
+	argument = !IsA(hp_without_relabels(linitial(op->args)), Var);
+	*column = (Var *) hp_without_relabels(list_nth(op->args, argument));
 	*other = list_nth(op->args, 1 - argument);
 	return IsA(*column, Var) && get_func_leakproof(op->opfuncid) &&
 		   func_strict(op->opfuncid);

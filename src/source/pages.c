@@ -24,6 +24,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "relabel.h"
 #include "source/pages.h"
 
 /* An attribute of each visible tuple of the current page. */
@@ -56,8 +57,7 @@ stored_attribute(Expr *expression)
 {
 	AttrNumber attnum;
 
-	while (IsA(expression, RelabelType))
-		expression = ((RelabelType *) expression)->arg;
+	expression = (Expr *) hp_without_relabels((Node *) expression);
 	if (!IsA(expression, Var))
 		return InvalidAttrNumber;
 

@@ -9,13 +9,15 @@ use Exporter qw(import);
 use IO::Select;
 use Socket qw(AF_UNIX MSG_NOSIGNAL SOCK_SEQPACKET pack_sockaddr_un);
 
-our @EXPORT_OK = qw(parts);
+our @EXPORT_OK = qw(parts protocol_version);
 
 my $VERSION = 5;
 my @REQUESTS = qw(none STATUS LEASE RUN RELEASE FIND_GPU NEXT KEEP STORE PIN
   CONFIRM PATCH PIPELINE HASHES);
 my @REPLIES = qw(none STATUS GRANT DONE FAILED REVOKED REFUSED FULL VALUES ROWS);
 my %KINDS = map { $REQUESTS[$_] => $_ } keys @REQUESTS;
+
+sub protocol_version { return $VERSION; }
 
 # A payload, each of whose parts is padded to 8 bytes
 sub parts

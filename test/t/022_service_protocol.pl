@@ -6,10 +6,11 @@ use IO::Select;
 use Socket qw(AF_UNIX MSG_NOSIGNAL SOCK_SEQPACKET pack_sockaddr_un);
 use Test::More;
 
+use MockClient  qw(protocol_version);
 use ServiceTest qw(await await_sleep begin finish resources run service_pid start_server
   status);
 
-my $VERSION = 5;
+my $VERSION = protocol_version();
 my ($STATUS, $LEASE, $RUN, $RELEASE) = 1 .. 4;
 my @REPLIES = qw(none STATUS GRANT DONE FAILED REVOKED);
 my $MB = 1024 * 1024;
